@@ -1,0 +1,1 @@
+"""Segment X-ray CT of materials from a few clicks a phase."""

@@ -1,0 +1,1 @@
+"""Scores, error maps, measurements and the report."""

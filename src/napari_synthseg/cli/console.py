@@ -1,0 +1,32 @@
+"""Progress bars and messages. They go to standard error, which leaves standard output to results."""
+
+from typing import TypeVar
+
+from rich import progress as bars
+from rich.console import Console
+
+from napari_synthseg.progress import Job, Progress, finish
+
+T = TypeVar("T")
+
+# Without markup, a phase called "[bold]" stays text.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def with_progress(job: Job[T]) -> T:
+    """Run a job with one bar for each of its stages."""
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    tasks: dict[str, bars.TaskID] = {}
+    with bars.Progress(*columns, console=console) as display:
+
+        def show(progress: Progress) -> None:
+            if progress.stage not in tasks:
+                tasks[progress.stage] = display.add_task(progress.stage)
+            display.update(tasks[progress.stage], completed=progress.done, total=progress.total)
+
+        return finish(job, show)

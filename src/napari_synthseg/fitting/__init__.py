@@ -1,0 +1,1 @@
+"""From a scan and its clicks to a complete recipe."""

@@ -1,0 +1,1 @@
+"""From a phase map to a grey image, in torch."""

@@ -1,0 +1,1 @@
+"""Segmenting in tiles, from one view or four."""

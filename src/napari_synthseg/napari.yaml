@@ -1,0 +1,4 @@
+name: napari-synthseg
+display_name: SynthSeg
+categories: [Segmentation, Measurement]
+contributions: {}

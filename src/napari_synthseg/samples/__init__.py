@@ -1,0 +1,1 @@
+"""Generated sample scans with their clicks."""

@@ -1,0 +1,1 @@
+"""The stream of patches, the loss and the training loop."""

@@ -1,0 +1,1 @@
+"""Arrays with a voxel size: reading, writing and masking."""

@@ -1,0 +1,1 @@
+"""The docks: one file a step, and one wrapper for background jobs."""
