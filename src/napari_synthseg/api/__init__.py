@@ -1,0 +1,1 @@
+"""The public Python API: plain blocking functions over the workflow."""

@@ -1,0 +1,83 @@
+"""The U-Net that suits a CPU: it folds each 2 × 2 (× 2) block of voxels into channels and never works at full size."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class FoldedUNet(nn.Module):
+    """Maps greys (image, z, y, x) to logits (image, phase, z, y, x). In 2D, z has length 1.
+
+    It has no normalisation layers. Those would tie a patch to the others of its batch, or leave seams between tiles,
+    and a network this shallow trains well without them.
+    """
+
+    def __init__(self, dimensions: int, phases: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.dimensions, self.phases, self.widths = dimensions, phases, tuple(widths)
+        convolution = nn.Conv3d if dimensions == 3 else nn.Conv2d
+        block = 2**dimensions
+
+        def same(width: int) -> nn.Module:
+            return convolution(width, width, 3, padding=1)
+
+        self.stem = convolution(block, widths[0], 3, padding=1)
+        self.down = nn.ModuleList(convolution(fine, coarse, 2, stride=2) for fine, coarse in pairwise(widths))
+        self.encode = nn.ModuleList(same(width) for width in widths[1:])
+        self.bottom = same(widths[-1])
+        self.up = nn.ModuleList(convolution(coarse, fine, 1) for fine, coarse in pairwise(widths))
+        self.decode = nn.ModuleList(same(width) for width in widths[:-1])
+        self.head = convolution(widths[0], phases * block, 1)
+        self.layout = torch.channels_last_3d if dimensions == 3 else torch.channels_last
+
+    @property
+    def stride(self) -> int:
+        """The lengths of an input must be multiples of this."""
+        return int(2 ** len(self.widths))
+
+    @property
+    def halo(self) -> int:
+        """How much context a tile needs on each side for its seams not to show."""
+        return 3 * self.stride
+
+    def initialise(self, generator: torch.Generator) -> None:
+        for name, parameter in self.named_parameters():
+            if name.endswith("bias") or name.startswith("head"):
+                nn.init.zeros_(parameter)
+            else:
+                nn.init.kaiming_normal_(parameter, nonlinearity="linear", generator=generator)
+
+    def forward(self, greys: Tensor) -> Tensor:
+        return self.unfold(self.folded_logits(greys))
+
+    def folded_logits(self, greys: Tensor) -> Tensor:
+        """Logits with the channel axis holding (phase, place in the block)."""
+        features = functional.relu(self.stem(self.fold(greys)))
+        skips = []
+        for down, encode in zip(self.down, self.encode, strict=True):
+            skips.append(features)
+            features = functional.relu(down(features))
+            features = features + functional.relu(encode(features))
+        features = features + functional.relu(self.bottom(features))
+        for up, decode, skip in zip(reversed(self.up), reversed(self.decode), reversed(skips), strict=True):
+            features = skip + functional.interpolate(up(features), scale_factor=2.0)
+            features = features + functional.relu(decode(features))
+        logits: Tensor = self.head(features)
+        return logits
+
+    def fold(self, images: Tensor) -> Tensor:
+        count, depth, height, width = images.shape
+        tall = self.dimensions - 1
+        blocks = images.reshape(count, depth // tall, tall, height // 2, 2, width // 2, 2).permute(0, 1, 3, 5, 2, 4, 6)
+        folded = blocks.flatten(4).movedim(4, 1)
+        return folded if self.dimensions == 3 else folded[:, :, 0].contiguous(memory_format=self.layout)
+
+    def unfold(self, logits: Tensor) -> Tensor:
+        logits = logits if self.dimensions == 3 else logits[:, :, None]
+        count, _, depth, height, width = logits.shape
+        tall = self.dimensions - 1
+        blocks = logits.reshape(count, self.phases, tall, 2, 2, depth, height, width).permute(0, 1, 5, 2, 6, 3, 7, 4)
+        return blocks.reshape(count, self.phases, depth * tall, height * 2, width * 2)
