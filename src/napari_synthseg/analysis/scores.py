@@ -7,10 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_synthseg.analysis.label_values import LABEL_COUNT, as_labels
+from napari_synthseg.analysis.label_values import LABEL_COUNT, as_labels, count_values
 from napari_synthseg.errors import InputError
-
-_CACHED_VOXELS = 1 << 18  # bincount widens its input to 64 bits, which is cheap only inside the processor's cache
 
 
 def require_same_shape(labels: tuple[int, ...], truth: tuple[int, ...]) -> None:
@@ -21,13 +19,9 @@ def require_same_shape(labels: tuple[int, ...], truth: tuple[int, ...]) -> None:
 def confusion_matrix(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Voxel counts at [true label, predicted label]. Always 256 × 256, so that those of slabs can be added up."""
     require_same_shape(labels.shape, truth.shape)
-    labels, truth = as_labels(labels).ravel(), as_labels(truth, "truth").ravel()
-    counts = np.zeros(LABEL_COUNT**2, np.int64)
-    for start in range(0, truth.size, _CACHED_VOXELS):
-        part = slice(start, start + _CACHED_VOXELS)
-        found = np.bincount(truth[part] * np.uint16(LABEL_COUNT) + labels[part])
-        counts[: found.size] += found
-    return counts.reshape(LABEL_COUNT, LABEL_COUNT)
+    pairs = as_labels(truth, "truth") * np.uint16(LABEL_COUNT)
+    pairs += as_labels(labels)
+    return count_values(pairs, LABEL_COUNT**2).reshape(LABEL_COUNT, LABEL_COUNT)
 
 
 @dataclass(frozen=True)

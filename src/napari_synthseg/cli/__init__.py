@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from napari_synthseg.cli import score
 from napari_synthseg.cli.console import console
 from napari_synthseg.errors import InputError
 
@@ -13,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(score.score)
 
 
 @app.callback()
