@@ -1,9 +1,11 @@
 """The shape, size and arrangement of one phase."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from napari_synthseg.errors import InputError
 from napari_synthseg.recipe.table import Table
 
 MAX_LENGTH = 100_000
@@ -24,6 +26,8 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
 
 Length: TypeAlias = Annotated[float, Field(gt=0, le=MAX_LENGTH)]
 Range: TypeAlias = Annotated[tuple[Length, Length], BeforeValidator(_as_pair), AfterValidator(_ascending)]
+Ratio: TypeAlias = Annotated[float, Field(ge=1, le=100)]
+Ratios: TypeAlias = Annotated[tuple[Ratio, Ratio], BeforeValidator(_as_pair), AfterValidator(_ascending)]
 
 
 class Geometry(Table):
@@ -41,3 +45,75 @@ class Geometry(Table):
     """Its share of the finished volume."""
     clustering: float | None = Field(None, ge=0, le=1)
     """From 0, spread evenly, to 1, gathered in dense regions with empty ones between them."""
+    cluster_size: Length | None = None
+    """The width of the dense regions, which all clustered phases share."""
+    length: Range | None = None
+    """The range of length of fibres."""
+    aspect: Ratios | None = None
+    """The range of an object's length over its thickness."""
+    spread: float | None = Field(None, ge=0, le=90)
+    """How far objects tilt from their orientation: a standard deviation, in degrees."""
+    size_by: Literal["volume", "number"] = "volume"
+    """Whether every size in the range has the same share of the phase's volume, or of its objects."""
+    hard_core: bool | None = None
+    """True keeps its objects from overlapping each other, and false lets them overlap freely."""
+    avoid: tuple[str, ...] | None = None
+    """The phases whose objects its own may not overlap."""
+    gap: Length | None = None
+    """The nearest-neighbour distance: the least gap between its objects and those that they may not overlap."""
+    priority: int | None = Field(None, ge=1, le=255)
+    """Where phases overlap, the one with the lowest number is seen."""
+
+
+class Typical(NamedTuple):
+    """What a shape is like when the recipe does not say."""
+
+    size: tuple[float, float]  # voxels
+    fraction: float
+    priority: int
+
+
+TYPICAL: dict[ShapeName, Typical] = {
+    "crack": Typical((2, 4), 0.02, 1),
+    "fibre": Typical((6, 12), 0.08, 2),
+    "sphere": Typical((8, 20), 0.1, 3),
+    "particle": Typical((8, 20), 0.1, 3),
+    "dendrite": Typical((5, 12), 0.05, 4),
+    "platelet": Typical((3, 7), 0.1, 5),
+    "grain": Typical((16, 36), 0.65, 6),
+    "cell": Typical((3, 5), 0.3, 7),
+    "blob": Typical((8, 24), 0.3, 8),
+}
+ROOM_FOR_GUESSES = 0.85  # the most that typical fractions take of what the given ones leave, so that a matrix remains
+
+AnyGeometry = TypeVar("AnyGeometry", bound=Geometry)
+
+
+def with_defaults(phases: Sequence[AnyGeometry], *, voxel_size: float = 1.0) -> list[AnyGeometry]:
+    """Give every phase a fraction, and every phase but the matrix a size and a priority.
+
+    `voxel_size` is in the recipe's unit. The matrix's fraction becomes what the others leave.
+    """
+    matrices = [phase for phase in phases if phase.shape == "matrix"]
+    if len(matrices) > 1:
+        names = " and ".join(repr(phase.name) for phase in matrices)
+        raise InputError(f"Only one phase can be the matrix, but {names} are. Give the others a shape, such as blob.")
+    room = max(0.0, 1 - sum(phase.fraction or 0 for phase in phases))
+    guessed = sum(TYPICAL[p.shape].fraction for p in phases if p.fraction is None and p.shape != "matrix")
+    matrix_is_open = any(phase.fraction is None for phase in matrices)
+    taken = min(guessed, ROOM_FOR_GUESSES * room) if matrix_is_open else room
+
+    def filled(phase: AnyGeometry) -> AnyGeometry:
+        if phase.shape == "matrix":
+            return phase
+        size, fraction, priority = TYPICAL[phase.shape]
+        update = {
+            "size": phase.size or (size[0] * voxel_size, size[1] * voxel_size),
+            "fraction": fraction * taken / guessed if phase.fraction is None else phase.fraction,
+            "priority": phase.priority or priority,
+        }
+        return phase.model_copy(update=update)
+
+    complete = [filled(phase) for phase in phases]
+    rest = max(0.0, 1 - sum(phase.fraction or 0 for phase in complete if phase.shape != "matrix"))
+    return [phase.model_copy(update={"fraction": rest}) if phase.shape == "matrix" else phase for phase in complete]
