@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from napari_synthseg.cli import score
+from napari_synthseg.cli import generate, run, score, segment, train
 from napari_synthseg.cli.console import console
 from napari_synthseg.errors import InputError
 
@@ -14,12 +14,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(run.demo)
+app.command()(run.run)
+app.command()(generate.generate)
+app.command()(train.train)
+app.command()(train.refine)
+app.command()(segment.segment)
 app.command()(score.score)
-
-
-@app.callback()
-def _group() -> None:
-    pass
 
 
 def main() -> None:

@@ -1,11 +1,15 @@
 """Progress bars and messages. They go to standard error, which leaves standard output to results."""
 
-from typing import TypeVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
 
 from rich import progress as bars
 from rich.console import Console
 
 from napari_synthseg.progress import Job, Progress, finish
+
+if TYPE_CHECKING:
+    from napari_synthseg.fitting.findings import Finding
 
 T = TypeVar("T")
 
@@ -30,3 +34,8 @@ def with_progress(job: Job[T]) -> T:
             display.update(tasks[progress.stage], completed=progress.done, total=progress.total)
 
         return finish(job, show)
+
+
+def tell_findings(findings: Iterable["Finding"]) -> None:
+    for finding in findings:
+        console.print(f"Check: {finding.message}" if finding.warning else finding.message)

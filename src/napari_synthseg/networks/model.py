@@ -35,6 +35,8 @@ class Card(Table):
     grey_scale: GreyScale
     quantiles: tuple[float, ...]
     """Of the greys that it was trained for, on the network's scale. They tell whether another scan is like them."""
+    roughness: float
+    """Of the same greys: the mean step between neighbouring voxels."""
     phase_greys: tuple[float, ...]
     """The typical grey under each phase's clicks, on the network's scale."""
 

@@ -1,0 +1,55 @@
+"""`synthseg segment`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_synthseg.cli import options
+from napari_synthseg.cli.console import console, with_progress
+from napari_synthseg.errors import InputError
+
+_NAME = "{name}"
+
+
+def segment(
+    scans: Annotated[list[Path], typer.Argument(metavar="SCAN...", help=options.SCAN_HELP)],
+    model: Annotated[Path, typer.Option(help="A trained model.")],
+    out: Annotated[str, typer.Option(help=f"The file to write. For a series, {_NAME} stands for each scan's name.")],
+    clicks: Annotated[Path | None, typer.Option(help="Clicks on this scan, if its greys differ from the model's.")] = None,
+    views: options.Views = options.ViewsChoice.multi,
+    mask: options.Mask = "auto",
+    device: options.Device = "auto",
+    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to share the tiles out.")] = None,
+) -> None:
+    """Segment a scan, or a series of them, with a trained model. A run that was killed goes on where it stopped."""
+    from napari_synthseg.networks.model import read_model
+    from napari_synthseg.volumes import check_output, read_volume
+    from napari_synthseg.workflow.resume import segment_to_file
+    from napari_synthseg.workflow.segment import match_scan
+
+    outputs = [Path(out.replace(_NAME, scan.stem)) for scan in scans]
+    if len(set(outputs)) < len(outputs):
+        raise InputError(f"Each scan needs its own file. Put {_NAME} in --out, and give the scans different names.")
+    for output in outputs:
+        check_output(output, options.given(*scans, model, clicks, mask))
+    trained = read_model(model)
+    marks = options.load_clicks(clicks, trained.recipe)
+    failed = []
+    for scan, output in zip(scans, outputs, strict=True):
+        try:
+            volume = read_volume(scan)
+            match = with_progress(match_scan(volume, trained, marks, mask=options.load_mask(mask, volume)))
+            with_progress(
+                segment_to_file(output, volume, trained, match, views=int(views), device=device, scheduler=scheduler)
+            )
+        except (InputError, OSError) as error:
+            if len(scans) == 1:
+                raise
+            console.print(f"Skipped {scan}: {error}")
+            failed.append(str(scan))
+        else:
+            outside = f"; {match.mask.excluded:.1%} of the scan is outside the sample" if match.mask.excluded else ""
+            console.print(f"Wrote {output}{outside}")
+    if failed:
+        raise InputError(f"{len(failed)} of {len(scans)} scans were not segmented: {', '.join(failed)}")

@@ -1,0 +1,118 @@
+"""A bounded sample of a scan of any size, which is all that fitting and training look at."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from napari_synthseg.errors import InputError
+from napari_synthseg.fitting.marks import NO_MARKS, Marks, box_round, click_marks, grey_under, stroke_marks
+from napari_synthseg.imaging.greyscale import GreyScale
+from napari_synthseg.progress import Job, Progress
+from napari_synthseg.recipe import Click, Recipe
+from napari_synthseg.volumes import Box, Shape, Volume
+from napari_synthseg.volumes.mask import SampleMask, find_mask
+
+QUANTILES = np.linspace(0.02, 0.98, 25)
+
+_BLOCK = {2: (1, 384, 384), 3: (96, 96, 96)}
+_VOXELS = {2: 2_400_000, 3: 3_600_000}
+_CLICKS_A_PHASE = 10
+_SATURATED = 1e-3  # the share of voxels at an extreme grey that shows the greys were cut there
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    scan: Volume
+    mask: SampleMask
+    scale: GreyScale
+    boxes: list[Box]
+    greys: np.ndarray  # (block, z, y, x), scaled, and 0 outside the sample
+    inside: np.ndarray
+    saturation: tuple[float, float] | None
+    clicks: Marks  # with points from the strokes, for phases that have few clicks
+    click_greys: np.ndarray  # scaled
+    strokes: Marks
+
+    @property
+    def quantiles(self) -> np.ndarray:
+        quantiles: np.ndarray = np.quantile(self.greys[self.inside][::7], QUANTILES)
+        return quantiles
+
+    @property
+    def roughness(self) -> float:
+        """The mean step between neighbouring voxels, which mostly measures the noise."""
+        steps = np.abs(np.diff(self.greys))[self.inside[..., 1:] & self.inside[..., :-1]]
+        return float(steps.sum() / max(len(steps), 1))
+
+
+def with_voxel_size(recipe: Recipe, scan: Volume) -> Recipe:
+    return recipe.model_copy(update={"voxel_size": recipe.voxel_size or scan.voxel_size})
+
+
+def read_scaled(scan: Volume, box: Box, mask: SampleMask, scale: GreyScale) -> tuple[np.ndarray, np.ndarray]:
+    """A box as the network sees it, and which of its voxels are in the sample."""
+    greys = scan.read(box)
+    inside = mask.inside(box, greys)
+    return scale.apply(greys) * inside, inside
+
+
+def take_survey(
+    scan: Volume,
+    recipe: Recipe,
+    clicks: Sequence[Click] = (),
+    strokes: Volume | None = None,
+    *,
+    mask: SampleMask | None = None,
+    scale: GreyScale | None = None,
+    seed: int = 0,
+) -> Job[Survey]:
+    """Read blocks of the scan, those with marks in them first. A mask and a scale are found unless given."""
+    rng = np.random.default_rng(seed)
+    clicked = click_marks(clicks, recipe, scan.shape)
+    painted = (yield from stroke_marks(strokes, recipe, scan.shape, rng)) if strokes else NO_MARKS
+    well_clicked = np.flatnonzero(np.bincount(clicked.labels) >= _CLICKS_A_PHASE // 2)
+    clicked += painted[~np.isin(painted.labels, well_clicked)].sample(_CLICKS_A_PHASE, rng)
+    click_greys = np.array([grey_under(scan, point, recipe.dimensions) for point in clicked.points])
+    mask = mask or find_mask(scan, keep=(clicked + painted).points, separate_slices=recipe.dimensions == 2)
+
+    boxes, blocks, insides = [], [], []
+    candidates, count = _candidate_boxes(scan.shape, recipe.dimensions, clicked, rng)
+    for box in candidates:
+        greys = scan.read(box)
+        if (inside := mask.inside(box, greys)).any():
+            boxes.append(box)
+            blocks.append(greys)
+            insides.append(inside)
+        yield Progress("Reading the scan", len(boxes), count)
+        if len(boxes) == count:
+            break
+    sample = np.stack(blocks)[np.stack(insides)] if boxes else np.zeros(1)
+    if sample.min() == sample.max():
+        raise InputError("The scan is one flat grey, so there is nothing to segment.")
+    scale = scale or GreyScale.of(sample[:: len(sample) // 500_000 + 1])
+    greys, inside = scale.apply(np.stack(blocks)), np.stack(insides)
+    return Survey(
+        scan, mask, scale, boxes, greys * inside, inside, _saturation(sample), clicked, scale.apply(click_greys), painted
+    )
+
+
+def _candidate_boxes(shape: Shape, dimensions: int, marks: Marks, rng: np.random.Generator) -> tuple[list[Box], int]:
+    """A grid of equal blocks in random order, but with the marked ones first, and how many of them to read."""
+    counts = [math.ceil(length / edge) for length, edge in zip(shape, _BLOCK[dimensions], strict=True)]
+    size = [math.ceil(length / count) for length, count in zip(shape, counts, strict=True)]
+    marked = set(map(tuple, (marks.points // size).tolist()))
+    cells = list(product(*map(range, counts)))
+    cells = sorted((cells[index] for index in rng.permutation(len(cells))), key=lambda cell: cell not in marked)
+    boxes = [box_round(np.multiply(cell, size) + np.array(size) // 2, size, shape) for cell in cells]
+    return boxes, min(len(boxes), _VOXELS[dimensions] // math.prod(size))
+
+
+def _saturation(greys: np.ndarray) -> tuple[float, float] | None:
+    low, high = float(greys.min()), float(greys.max())
+    cut_low, cut_high = (np.mean(greys == extreme) > _SATURATED for extreme in (greys.min(), greys.max()))
+    if not (cut_low or cut_high):
+        return None
+    return low if cut_low else 2 * low - high, high if cut_high else 2 * high - low

@@ -1,0 +1,59 @@
+"""Run: the whole path, from a scan and its clicks to a folder of results."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from napari_synthseg.files import PathLike, check_apart, check_writable
+from napari_synthseg.fitting.findings import Finding
+from napari_synthseg.networks.model import Model, write_model
+from napari_synthseg.progress import Job
+from napari_synthseg.recipe import Click, Recipe, write_recipe
+from napari_synthseg.training.settings import Effort
+from napari_synthseg.volumes import Volume, write_volume
+from napari_synthseg.volumes.mask import SampleMask
+from napari_synthseg.workflow.segment import Match, segment
+from napari_synthseg.workflow.train import prepare_training
+
+LABELS, MODEL, RECIPE = "labels.tif", "model.safetensors", "recipe.toml"
+
+
+class Result(NamedTuple):
+    labels: Volume
+    model: Model
+    findings: list[Finding]
+
+
+def run(
+    scan: Volume,
+    recipe: Recipe,
+    clicks: Sequence[Click] = (),
+    strokes: Volume | None = None,
+    *,
+    effort: Effort = "standard",
+    seed: int = 0,
+    views: int = 4,
+    device: str = "auto",
+    mask: SampleMask | None = None,
+) -> Job[Result]:
+    trainer = yield from prepare_training(
+        recipe, scan, clicks, strokes, effort=effort, seed=seed, device=device, mask=mask
+    )
+    model = yield from trainer.run()
+    labels = yield from segment(scan, model, Match(trainer.survey.scale, trainer.survey.mask), views=views, device=device)
+    return Result(labels, model, trainer.findings())
+
+
+def check_folder(folder: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Refuse a folder for the results before the work starts."""
+    inputs = list(inputs)
+    for name in (LABELS, MODEL, RECIPE):
+        check_apart(Path(folder, name), inputs)
+        check_writable(Path(folder, name))
+
+
+def save_result(folder: PathLike, result: Result) -> Job[None]:
+    # The labels go first: they are the one file large enough to fail, and then an older run's files stay together.
+    yield from write_volume(Path(folder, LABELS), result.labels)
+    write_model(Path(folder, MODEL), result.model)
+    write_recipe(Path(folder, RECIPE), result.model.recipe)
