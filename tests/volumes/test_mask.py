@@ -156,6 +156,14 @@ def test_separate_slices_each_have_their_own_padding(rock):
     assert np.array_equal(inside(rock[:4] * fields, separate_slices=True), fields)
 
 
+def test_separate_slices_lie_in_air_together_or_not_at_all():
+    specimens = scanned(np.where(RADIUS < 45, 170, 40))[:5]
+    assert not inside(specimens, separate_slices=True)[:, 5, 5].any()
+    assert inside(specimens, keep=np.array([[3, 5, 5]]), separate_slices=True).all()
+    specimens[1:] = scanned(np.where(blobs(0.2), 170, 40))[:4]
+    assert inside(specimens, separate_slices=True).all()
+
+
 @pytest.mark.parametrize("separate_slices", [False, True])
 def test_any_box_agrees_with_the_whole_also_after_pickling(separate_slices):
     image = (scanned(np.where(RADIUS < 45, 170, 40)) * (RADIUS <= 64))[:8]

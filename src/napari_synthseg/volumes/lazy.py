@@ -1,13 +1,17 @@
 """The array that every reader returns: it loads only the voxels that are asked for."""
 
 import operator
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from napari_synthseg.errors import InputError
-from napari_synthseg.volumes.volume import Box, Shape
+from napari_synthseg.volumes.limits import checked_dtype, checked_shape
+from napari_synthseg.volumes.volume import Array, Box, Shape
+
+CACHE_BYTES = 2**28  # of decompressed voxels, for each open volume
 
 # Reads rows [start, stop) of slice z, at their full width.
 RowReader: TypeAlias = Callable[[int, int, int], np.ndarray]
@@ -20,6 +24,7 @@ class LazyArray:
     """
 
     ndim = 3
+    reopen: Callable[[], Array] | None = None  # how another process gets this array: open files cannot be pickled
 
     def __init__(self, source: object, shape: Shape, dtype: np.dtype[Any], load: Callable[[Box], np.ndarray]) -> None:
         self.source = source
@@ -39,6 +44,21 @@ class LazyArray:
             return voxels
 
         return cls(source, shape, dtype, load)
+
+    @classmethod
+    def of_array(cls, source: object, array: Array) -> "LazyArray":
+        """A library's array of two or more axes, all but three of which have length 1."""
+        shape = checked_shape(source, array.shape)
+
+        def load(box: Box) -> np.ndarray:
+            stacked = [box[0] if length > 1 else 0 for length in array.shape[:-2]]
+            voxels = np.asarray(array[*stacked, box[1], box[2]])
+            return voxels.reshape(-1, *voxels.shape[-2:])
+
+        return cls(source, shape, checked_dtype(source, array.dtype), load)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        return (self.reopen, ()) if self.reopen else super().__reduce_ex__(protocol)
 
     @property
     def size(self) -> int:
@@ -65,12 +85,26 @@ class LazyArray:
         if not all(spans):
             return np.empty([len(span) for span in spans], self.dtype)[tuple(finish)]
         z, y, x = (slice(span[0], span[-1] + 1, span.step) for span in spans)
-        try:
+        with reading(f"slices {z.start} to {z.stop - 1} of {self.source}"):
             return np.asarray(self._load((z, y, x)), self.dtype)[tuple(finish)]
-        except InputError:
-            raise
-        except (OSError, RuntimeError, ValueError) as error:  # what the codecs raise
-            raise InputError(f"{self.source} is damaged in slices {z.start} to {z.stop - 1}: {error}") from error
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Name the file in whatever a library raises about it. On damaged input they raise nearly every type."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def first_channel(source: object, pixels: np.ndarray) -> np.ndarray:
+    """The greys of an image with axes (y, x, channel), which may have been saved as RGB or with transparency."""
+    if pixels.shape[2] > 2 and (pixels[..., 1:3] != pixels[..., :1]).any():
+        raise InputError(f"{source} is a colour image. Save it with one channel of greys.")
+    return pixels[..., 0]
 
 
 def _per_axis(key: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from napari_synthseg.errors import InputError
-from napari_synthseg.volumes.air import find_air
+from napari_synthseg.volumes.air import Air, find_air
 from napari_synthseg.volumes.padding import Padding, find_padding
 from napari_synthseg.volumes.survey import coordinates, read_slice, slice_box, survey_slices
 from napari_synthseg.volumes.volume import Array, Box, Shape, Volume
@@ -48,7 +48,7 @@ def find_mask(volume: Volume, *, keep: np.ndarray | None = None, separate_slices
     kept = np.round(np.reshape([] if keep is None else keep, (-1, 3))).astype(int)
     kept = kept[((kept >= 0) & (kept < volume.shape)).all(axis=1)]
     if separate_slices and volume.shape[0] > 1:
-        return _counted(volume, [_SliceBySlice(volume, kept)], slices=16)
+        return _counted(volume, [_SliceBySlice(volume, kept, _slices_lie_in_air(volume, kept))], slices=16)
     return _counted(volume, _find_exteriors(volume, kept))
 
 
@@ -83,7 +83,7 @@ def drawn_mask(volume: Volume, drawing: Array, *, drawn_on: Sequence[int] = ()) 
     return _counted(volume, [_Undrawn(volume.shape, drawing, drawn), *find_padding(volume)])
 
 
-def _find_exteriors(volume: Volume, kept: np.ndarray) -> list[Exterior]:
+def _find_exteriors(volume: Volume, kept: np.ndarray, *, in_air: bool = True) -> list[Exterior]:
     exteriors: list[Exterior] = []
     for padding in find_padding(volume):
         strays = _covered(volume, padding, kept)
@@ -91,10 +91,34 @@ def _find_exteriors(volume: Volume, kept: np.ndarray) -> list[Exterior]:
             exteriors.append(padding)
         elif padding.is_circle:  # nothing was reconstructed there, so a stray stroke vouches only for itself
             exteriors.append(_Spared(padding, strays))
-    air = find_air(volume, SampleMask(tuple(exteriors)).inside)
+    air = find_air(volume, SampleMask(tuple(exteriors)).inside) if in_air else None
     if air and not len(_covered(volume, air, kept)):
         exteriors.append(air)
     return exteriors
+
+
+def _slices_lie_in_air(volume: Volume, kept: np.ndarray) -> bool:
+    """Separate images show one material: a lone particle in one is no specimen, and a click on one vouches for all."""
+
+    def air_of(z: int) -> tuple[Volume, Air | None]:
+        image = _image(volume, z)
+        return image, find_air(image, SampleMask(tuple(find_padding(image))).inside)
+
+    if np.mean([air_of(z)[1] is not None for z in survey_slices(volume.shape, 8)]) <= 0.5:
+        return False
+    for z in np.unique(kept[:, 0]).tolist():
+        image, air = air_of(z)
+        if air and len(_covered(image, air, _on_slice(kept, z))):
+            return False
+    return True
+
+
+def _image(volume: Volume, z: int) -> Volume:
+    return Volume(read_slice(volume, z)[None])
+
+
+def _on_slice(voxels: np.ndarray, z: int) -> np.ndarray:
+    return np.asarray(voxels[voxels[:, 0] == z] - (z, 0, 0))
 
 
 def _covered(volume: Volume, exterior: Exterior, voxels: np.ndarray) -> np.ndarray:
@@ -156,14 +180,14 @@ class _SliceBySlice:
 
     volume: Volume
     kept: np.ndarray
+    in_air: bool
     found: dict[int, SampleMask] = field(default_factory=dict)
 
     def covers(self, box: Box, greys: np.ndarray) -> np.ndarray:
         covered = np.empty(greys.shape, bool)
         for index, z in enumerate(coordinates(box, self.volume.shape)[0].tolist()):
             if z not in self.found:
-                image = Volume(read_slice(self.volume, z)[None])
-                kept = self.kept[self.kept[:, 0] == z] - (z, 0, 0)
-                self.found[z] = SampleMask(tuple(_find_exteriors(image, kept)))
+                exteriors = _find_exteriors(_image(self.volume, z), _on_slice(self.kept, z), in_air=self.in_air)
+                self.found[z] = SampleMask(tuple(exteriors))
             covered[index] = ~self.found[z].inside((slice(0, 1), box[1], box[2]), greys[index : index + 1])[0]
         return covered

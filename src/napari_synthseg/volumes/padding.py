@@ -92,7 +92,7 @@ def _padding_of(volume: Volume, slices: list[int], grey: np.generic) -> Padding 
             outside.insert(index, common_bits)
     if not any(bits.any() for bits in outside) and (surveyed[0], surveyed[-1]) == (0, volume.shape[0] - 1):
         return None
-    return Padding(volume.shape, grey, surveyed, outside, common.any() and _is_reconstruction_circle(~common))
+    return Padding(volume.shape, grey, surveyed, outside, bool(common.any()) and _is_reconstruction_circle(~common))
 
 
 def _rim(region: np.ndarray) -> np.ndarray:
@@ -107,7 +107,7 @@ def _is_lined(rim: np.ndarray, contrast: np.ndarray, shortest: float = _SHORTEST
 
 def _outside(contrast: np.ndarray) -> np.ndarray:
     """The padding of one image, in which 0 is the grey in question."""
-    blank = contrast == 0
+    blank: np.ndarray = contrast == 0
     outside = np.zeros_like(blank)
     if blank.all() or not any(blank[corner] for corner in _CORNERS):
         return outside

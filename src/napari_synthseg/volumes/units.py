@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from napari_synthseg.volumes.volume import Triple
 
+# The odd spellings of µm are what ImageJ writes, and what a Windows code page decodes to.
 _SPELLINGS = {
     1e-6: "pm picometer picometre",
     1e-4: "å angstrom",
     1e-3: "nm nanometer nanometre",
-    1.0: "um μm \\u00b5m micron micrometer micrometre",
+    1.0: "um μm \ufffdm \\u00b5m micron micrometer micrometre",
     1e3: "mm millimeter millimetre",
     1e4: "cm centimeter centimetre",
     25400.0: "in inch inche",
@@ -32,3 +33,16 @@ def voxel_size(sides: Sequence[float]) -> Triple | None:
     # Twelve digits drop the rounding error of a conversion, so that 0.00065 mm is 0.65 µm.
     z, y, x = (float(f"{side:.12g}") for side in [sides[-1], *sides][-3:])
     return z, y, x
+
+
+def spacing(sides: Sequence[float], named_units: Sequence[str]) -> Triple | None:
+    """A voxel size from a header that may leave its unit out.
+
+    Programs then mean mm (ITK) or µm (open_iA). Voxels of materials CT are mostly 0.1 to 100 µm, which tells the two
+    apart. A bare 1 is what programs write when they do not know.
+    """
+    if not any(unit.strip("?") for unit in named_units):
+        if all(side == 1 for side in sides):
+            return None
+        named_units = ["mm" if min(sides) < 0.1 else "um"] * len(sides)
+    return voxel_size([micrometres(side, unit) for side, unit in zip(sides, named_units, strict=False)])

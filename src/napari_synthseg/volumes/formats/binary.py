@@ -24,8 +24,12 @@ class SharedFile:
         self.path = path
         self._file = file or path.open("rb", buffering=0)
         self._lock = threading.Lock()
-        self.size = self._file.seek(0, os.SEEK_END)
         weakref.finalize(self, self._file.close)
+
+    @property
+    def size(self) -> int:
+        with self._lock:
+            return self._file.seek(0, os.SEEK_END)
 
     def require(self, size: int) -> None:
         if self.size < size:

@@ -14,7 +14,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job
 from napari_synthseg.volumes import notes, units
 from napari_synthseg.volumes.formats.binary import SharedFile, contiguous_array
-from napari_synthseg.volumes.formats.tiff_pages import Page, Plane, row_reader
+from napari_synthseg.volumes.formats.tiff_pages import Page, Plane, is_thumbnail, row_reader
 from napari_synthseg.volumes.lazy import LazyArray
 from napari_synthseg.volumes.limits import checked_dtype, checked_shape
 from napari_synthseg.volumes.slabs import stream_voxels
@@ -32,10 +32,23 @@ def read(path: Path) -> Volume:
 
 
 def write(path: Path, volume: Volume) -> Job[None]:
-    start = create(path, volume)
+    start = _create(path, volume)
     with path.open("r+b") as file:
         file.seek(start)
         yield from stream_voxels(file, volume)
+
+
+def only_plane(path: Path) -> Plane:
+    """The image in a file that is one slice of a folder."""
+    with tifffile.TiffFile(path) as tiff:
+        file = SharedFile(path)
+        _check_complete(file, tiff)
+        if sum(not is_thumbnail(page) for page in tiff.pages) > 1:
+            raise InputError(f"{path} is a stack of its own, not a slice. To open it, name the file.")
+        checked_dtype(path, tiff.pages.first.dtype)
+        plane = Plane(tiff.pages.first)
+    file.require(plane.end)
+    return plane
 
 
 def described(path: Path, tiff: tifffile.TiffFile, data: Array) -> Volume:
@@ -57,11 +70,10 @@ def _voxels(path: Path, tiff: tifffile.TiffFile) -> LazyArray:
     dtype = checked_dtype(path, key.dtype).newbyteorder(tiff.byteorder)
     # tifffile and napari save a volume of 3 or 4 slices as the planes of one RGB page.
     samples = key.shaped[0]
-    sizes = {axis: length for axis, length in series.sizes.items() if axis != "sample" or samples > 1}
-    if "channel" in sizes and tiff.is_ome:
-        raise InputError(f"{path} has {sizes['channel']} channels. Save the one to segment as a file of its own.")
-    lengths = series.shape if "sample" not in series.sizes else list(sizes.values())
-    shape = checked_shape(path, [*lengths, 1] if len(lengths) == 1 else lengths)
+    stacked = math.prod(series.shape) // math.prod(key.shaped[-3:])
+    shape = checked_shape(path, (stacked, key.imagelength, key.imagewidth))
+    if sum(length > 1 for length in series.shape) > 3 + (key.shaped[-1] > 1):
+        raise InputError(f"{path} has axes {series.axes}, {series.shape}. Give a volume of one channel and one time.")
     if len(tiff.series) == 1 and series.dataoffset is not None and key.shaped[-1] == 1:
         array = contiguous_array(file, series.dataoffset, shape, dtype)
     else:
@@ -69,6 +81,8 @@ def _voxels(path: Path, tiff: tifffile.TiffFile) -> LazyArray:
         file.require(max(plane.end for plane in planes))
         shape = checked_shape(path, (len(planes), planes[0].height, planes[0].width))
         array = LazyArray.of_rows(path, shape, dtype, row_reader(lambda z: (file, planes[z]), planes[0]))
+    if key.shaped[-1] > 1:
+        array[len(array) // 2]  # refuses true colour now, not in the middle of long work
     declared = (tiff.imagej_metadata or {}).get("images", 0)
     if len(array) < declared:
         raise InputError(f"{path} is truncated: it holds {len(array)} of its {declared} slices.")
@@ -94,7 +108,7 @@ def _pages(path: Path, tiff: tifffile.TiffFile) -> list[Page]:
     for number, page in enumerate(listed):
         if page is None or page.parent is not tiff:
             raise InputError(f"{path} does not hold its slice {number}. If slices are files, open their folder.")
-        if number and page.keyframe.is_reduced:
+        if number and is_thumbnail(page):
             continue
         if (page.shape, page.dtype) != (first.shape, first.dtype):
             raise InputError(
@@ -128,13 +142,14 @@ def _tagged_voxel_size(page: tifffile.TiffPage, imagej: dict[str, Any]) -> Tripl
     return units.voxel_size([units.micrometres(1 / down, unit), units.micrometres(1 / across, unit)])
 
 
-def create(path: Path, volume: Volume) -> int:
+def _create(path: Path, volume: Volume) -> int:
     """Make a file with every tag and room for the voxels, and return where they start."""
     dtype = volume.data.dtype.newbyteorder("<")
     large = math.prod(volume.shape) * dtype.itemsize + 256 * volume.shape[0] > _CLASSIC_BYTES
     text = f"{notes.KEY}={notes.notes_of(volume)}"
     options: dict[str, Any]
-    if dtype.name in _IMAGEJ_TYPES and not path.stem.lower().endswith(".ome"):
+    # tifffile would take the x of an ImageJ stack that is one voxel wide for its channels.
+    if dtype.name in _IMAGEJ_TYPES and volume.shape[2] > 1 and not path.stem.lower().endswith(".ome"):
         # Past 4 GB, ImageJ wants the tags of the first page only.
         options = {"imagej": True, "truncate": large, "metadata": {"axes": "ZYX", "Info": text}}
         if volume.voxel_size:
@@ -144,10 +159,10 @@ def create(path: Path, volume: Volume) -> int:
     else:
         sides = dict(zip(("PhysicalSizeZ", "PhysicalSizeY", "PhysicalSizeX"), volume.voxel_size or (), strict=False))
         options = {"ome": True, "bigtiff": large, "metadata": {"axes": "ZYX", "Description": text, **sides}}
-    if volume.phases and dtype.name == "uint8":
+    if volume.phases:
         options["colormap"] = _colour_table(volume)
-    if not ("colormap" in options and "ome" in options):
-        options["photometric"] = None if "colormap" in options else "minisblack"
+    else:
+        options["photometric"] = "minisblack"
     placed = tifffile.imwrite(path, shape=volume.shape, dtype=dtype, byteorder="<", returnoffset=True, **options)
     assert placed is not None
     return placed[0]

@@ -8,10 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import tifffile
 
-from napari_synthseg.errors import InputError
 from napari_synthseg.volumes.formats.binary import SharedFile
-
-CACHE_BYTES = 2**28
+from napari_synthseg.volumes.lazy import CACHE_BYTES, RowReader, first_channel
 
 Page: TypeAlias = tifffile.TiffPage | tifffile.TiffFrame
 
@@ -21,6 +19,7 @@ class Plane:
 
     def __init__(self, page: Page, sample: int = 0) -> None:
         key = page.keyframe
+        assert key is not None
         self.height, self.width = key.imagelength, key.imagewidth
         self.dtype: np.dtype[Any] = np.dtype(key.dtype).newbyteorder(key.parent.byteorder)
         self.band_height = key.tilelength or min(key.rowsperstrip, self.height) or self.height
@@ -39,14 +38,16 @@ class Plane:
             data = file.read(int(self._starts[index]), int(self._counts[index]))
             segment, (_, _, _, left, _), _ = self._decode(data or None, index, jpegtables=self._jpeg_tables)
             if segment is not None:
-                pixels = segment[0, :, : self.width - left]
-                if pixels.shape[2] > 2 and (pixels[..., 1:3] != pixels[..., :1]).any():
-                    raise InputError(f"{file.path} is a colour image. Save it with one channel of greys.")
-                band[: len(pixels), left : left + pixels.shape[1]] = pixels[..., 0]
+                pixels = first_channel(file.path, segment[0, :, : self.width - left])
+                band[: len(pixels), left : left + pixels.shape[1]] = pixels
         return band
 
 
-def row_reader(locate: Callable[[int], tuple[SharedFile, Plane]], like: Plane) -> Callable[[int, int, int], np.ndarray]:
+def is_thumbnail(page: Page) -> bool:
+    return bool(page.keyframe and page.keyframe.is_reduced)
+
+
+def row_reader(locate: Callable[[int], tuple[SharedFile, Plane]], like: Plane) -> RowReader:
     """Read rows of slice z from the plane that `locate` finds for it. Decoded bands are kept for the next box."""
 
     @lru_cache(max(1, CACHE_BYTES // (like.band_height * like.width * like.dtype.itemsize)))

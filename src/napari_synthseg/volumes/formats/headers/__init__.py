@@ -1,0 +1,1 @@
+"""The text headers that say how a raw file is laid out."""
