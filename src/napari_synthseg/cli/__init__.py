@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from napari_synthseg.cli import generate, run, score, segment, train
+from napari_synthseg.cli import generate, measure, run, score, segment, train
 from napari_synthseg.cli.console import console
 from napari_synthseg.errors import InputError
 
@@ -21,6 +21,8 @@ app.command()(train.train)
 app.command()(train.refine)
 app.command()(segment.segment)
 app.command()(score.score)
+app.command()(measure.measure)
+app.command()(measure.series)
 
 
 def main() -> None:

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 
 
 def print_json(result: dict[str, Any]) -> None:

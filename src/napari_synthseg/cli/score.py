@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from napari_synthseg.cli.console import with_progress
-from napari_synthseg.cli.results import print_json, print_table
+from napari_synthseg.cli.results import Json, print_json, print_table
 
 
 def score(
     labels: Annotated[Path, typer.Argument(help="The segmentation.")],
     truth: Annotated[Path, typer.Argument(help="The true phases, numbered from 1. Voxels of 0 are not scored.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    as_json: Json = False,
     error_maps: Annotated[Path | None, typer.Option(help="A folder for each phase's error maps.")] = None,
 ) -> None:
     """Compare labels with a truth: Dice, IoU and accuracy."""

@@ -1,0 +1,164 @@
+"""Local thickness: at each voxel, the diameter of the largest ball that covers it and fits in its phase.
+
+Balls centred on voxels and limited by voxel centres are up to a voxel wrong, a quarter of a thin wall. So the boundary
+is placed between the voxels, and each ball moves off the grid to where it is largest.
+"""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import numba
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from napari_synthseg.analysis.passes import connected_parts
+from napari_synthseg.analysis.specimen import Specimen
+from napari_synthseg.progress import Job, Progress
+
+_SMOOTHING = 0.8  # sigma in voxels, which takes the steps out of a boundary
+_RIDGE_SLOPE = 0.93  # where the distance to the boundary rises faster than this, a larger ball covers the voxel
+_THINNING = 0.7  # balls of radius r voxels may lie this times √r apart, which leaves dents of a quarter voxel
+_CLIMB = (0.5, 0.25, 0.125)  # a ball's moves away from the boundary, in voxels
+_CONTACT = 1.0  # how near to a ball the boundary counts as touching it, in voxels
+_BATCH = 2000  # balls between two reports of progress
+_BINS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Thickness:
+    """Statistics over the voxels of a phase. `values` is the map, which is 0 in other phases."""
+
+    values: np.ndarray
+    mean: float
+    std: float
+    median: float
+    shares: np.ndarray
+    edges: np.ndarray
+
+
+def local_thickness(specimen: Specimen, code: int) -> Job[Thickness | None]:
+    """Held in memory. None for a phase without a boundary; the faces of the volume are no boundary."""
+    phase = specimen.volume.read() == code
+    values = np.zeros(phase.shape, np.float32)
+    spacing = np.array(specimen.spacing[specimen.axes.start :], float)
+    stage = f"Thickness of {specimen.names[code - 1]}"
+    parts = list(zip(connected_parts(phase, specimen.planar), connected_parts(values, specimen.planar), strict=True))
+    for index, (part, part_values) in enumerate(parts):
+        yield Progress(stage, 100 * index, 100 * len(parts))
+        if part.any() and not part.all():
+            for progress in _fill_with_balls(part, spacing, part_values):
+                yield Progress(stage, 100 * index + 100 * progress.done // progress.total, 100 * len(parts))
+    yield Progress(stage, 1, 1)
+    found = values[values > 0]
+    if not found.size:
+        return None
+    counts, edges = np.histogram(found, _BINS, (0, float(found.max()) * 1.02))
+    mean, std = float(found.mean(dtype=float)), float(found.std(dtype=float))
+    return Thickness(values, mean, std, float(np.median(found)), counts / found.size, edges)
+
+
+def _fill_with_balls(phase: np.ndarray, spacing: np.ndarray, values: np.ndarray) -> Job[None]:
+    as_3d = (np.newaxis,) * (3 - phase.ndim)
+    spacing_3d = np.r_[spacing[: 3 - phase.ndim], spacing]
+    distance = ndimage.distance_transform_edt(phase, sampling=spacing)
+    # A voxel in a corner that no ball reaches keeps the ball centred on itself.
+    np.maximum(2 * distance - spacing.min(), 0, out=values)
+    ridge = np.argwhere(_ridge(distance[as_3d], spacing_3d))[:, 3 - phase.ndim :]
+    ridge = _thinned(ridge, distance[tuple(ridge.T)], spacing)
+    del distance
+    points, normals = _boundary(phase, spacing)
+    boundary = KDTree(points, leafsize=32, balanced_tree=False)
+    for start in range(0, len(ridge), _BATCH):
+        yield Progress("", start, len(ridge))
+        centres, radii = _grow(ridge[start : start + _BATCH] * spacing, boundary, spacing)
+        radii = np.maximum(radii, _mean_reach(centres, radii + _CONTACT * spacing.max(), boundary, normals))
+        _paint(values[as_3d], np.pad(centres, ((0, 0), (3 - phase.ndim, 0))), radii, spacing_3d, spacing.min() / 2)
+    values *= phase
+
+
+def _thinned(ridge: np.ndarray, radii: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """The largest ball in each cell of a grid that is coarser for larger balls, which cost most and overlap most."""
+    order = np.argsort(-radii, kind="stable")
+    sides = np.maximum(_THINNING * np.sqrt(radii[order, None] * spacing.min()) // spacing, 1).astype(int)
+    cells = np.column_stack([sides.sum(axis=1), ridge[order] // sides])
+    _, first = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0, initial=0) + 1), return_index=True)
+    kept: np.ndarray = ridge[order[first]]
+    return kept
+
+
+def _boundary(phase: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A point between each two voxels that differ, where the smoothed phase crosses a half, and its outward normal."""
+    smooth = ndimage.gaussian_filter(phase.astype(np.float32), _SMOOTHING, mode="nearest")
+    steps, points = np.eye(phase.ndim, dtype=int), []
+    for axis, step in enumerate(steps):
+        below = np.argwhere(np.diff(phase, axis=axis))
+        first, second = smooth[tuple(below.T)] - 0.5, smooth[tuple((below + step).T)] - 0.5
+        # Where smoothing has wiped out a thin feature, the face between the voxels is the best guess.
+        crossing = np.divide(first, first - second, out=np.full_like(first, 0.5), where=first * second < 0)
+        points.append(below + crossing[:, None] * step)
+    places = np.vstack(points)
+    before, after = (
+        np.column_stack([ndimage.map_coordinates(smooth, (places + step).T, order=1, mode="nearest") for step in side])
+        for side in (-steps, steps)
+    )
+    normals = (before - after) / spacing
+    return places * spacing, normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12)
+
+
+def _grow(centres: np.ndarray, boundary: KDTree, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distance, nearest = boundary.query(centres)
+    best, radii = centres.copy(), distance.copy()
+    for step in _CLIMB:
+        away = (centres - boundary.data[nearest]) / np.maximum(distance, 1e-9)[:, None]
+        centres = centres + away * step * np.linalg.norm(away * spacing, axis=1, keepdims=True)
+        distance, nearest = boundary.query(centres)
+        larger = distance > radii
+        best[larger], radii[larger] = centres[larger], distance[larger]
+    return best, radii
+
+
+def _mean_reach(centres: np.ndarray, limits: np.ndarray, boundary: KDTree, normals: np.ndarray) -> np.ndarray:
+    """The mean distance to the tangent planes within `limits`. The nearest bump alone makes round things too thin."""
+    near = boundary.query_ball_point(centres, limits, return_sorted=False)
+    counts = np.fromiter(map(len, near), int)
+    points, ball = np.fromiter(chain.from_iterable(near), int), np.repeat(np.arange(len(near)), counts)
+    reach = np.einsum("ij,ij->i", boundary.data[points] - centres[ball], normals[points])
+    mean: np.ndarray = np.bincount(ball, reach) / counts
+    return mean
+
+
+@numba.njit(nogil=True, cache=True)
+def _ridge(distance: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    ridge = distance > 0
+    depth, height, width = distance.shape
+    for dz, dy, dx in np.ndindex(3, 3, 3):
+        dz, dy, dx = dz - 1, dy - 1, dx - 1
+        rise = _RIDGE_SLOPE * np.sqrt((dz * spacing[0]) ** 2 + (dy * spacing[1]) ** 2 + (dx * spacing[2]) ** 2)
+        for z in range(max(0, -dz), min(depth, depth - dz)):
+            for y in range(max(0, -dy), min(height, height - dy)):
+                for x in range(max(0, -dx), min(width, width - dx)):
+                    ridge[z, y, x] &= distance[z + dz, y + dy, x + dx] - distance[z, y, x] <= rise
+    return ridge
+
+
+@numba.njit(nogil=True, cache=True)
+def _paint(values: np.ndarray, centres: np.ndarray, radii: np.ndarray, spacing: np.ndarray, slack: float) -> None:
+    """A ball covers voxels up to `slack` beyond its surface, which it would miss only because they are cubes."""
+    for ball in range(len(radii)):
+        centre, diameter, square = centres[ball], np.float32(2 * radii[ball]), (radii[ball] + slack) ** 2
+        for z in range(*_covered(centre[0], square, spacing[0], values.shape[0])):
+            disc = square - (z * spacing[0] - centre[0]) ** 2
+            for y in range(*_covered(centre[1], disc, spacing[1], values.shape[1])):
+                chord = disc - (y * spacing[1] - centre[1]) ** 2
+                start, stop = _covered(centre[2], chord, spacing[2], values.shape[2])
+                row = values[z, y, start:stop]
+                for x in range(len(row)):
+                    row[x] = max(row[x], diameter)
+
+
+@numba.njit(nogil=True, cache=True)
+def _covered(centre: float, square: float, spacing: float, length: int) -> tuple[int, int]:
+    reach = np.sqrt(max(square, 0.0))
+    start, stop = int(np.ceil((centre - reach) / spacing)), int(np.floor((centre + reach) / spacing)) + 1
+    return max(start, 0), max(min(stop, length), 0)
