@@ -30,8 +30,8 @@ def test_a_layer_is_saved_with_all_that_is_known_of_it(tmp_path, name, depth, ph
     assert (saved.voxel_size, saved.phases, saved.offset) == ((2, 0.65, 0.3), phases, (5, 6, 7))
 
 
-@pytest.mark.parametrize(("factor", "dtype"), [(1, "u1"), (300, "i8")])
-def test_naparis_wide_labels_become_bytes_if_they_fit(tmp_path, factor, dtype):
+@pytest.mark.parametrize(("factor", "dtype"), [(1, "u1"), (300, "u2")])
+def test_naparis_wide_labels_get_the_narrowest_type(tmp_path, factor, dtype):
     labels = LABELS.astype("i8") * factor
     ViewerModel().add_labels(labels).save(str(tmp_path / "a.tif"), plugin="napari-synthseg")
     np.testing.assert_array_equal(read_volume(tmp_path / "a.tif").read(), labels.astype(dtype), strict=True)

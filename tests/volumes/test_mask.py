@@ -105,6 +105,10 @@ def test_constant_and_tiny_images_lose_nothing(image):
     assert inside(image).all()
 
 
+def test_a_segmentation_loses_nothing():
+    assert inside(blobs(0.6, 6) * np.uint8(3) * (X + Y > 40) * (Z > 3)).all()
+
+
 def test_a_saturated_layer_along_the_border_is_material():
     assert inside(scanned(np.where(X < 20, 300, 100), blur=1.2)).all()
 

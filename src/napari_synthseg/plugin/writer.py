@@ -19,8 +19,8 @@ def write_image(path: str, data: Any, state: dict[str, Any]) -> list[str]:
 def write_labels(path: str, data: Any, state: dict[str, Any]) -> list[str]:
     volume = volume_from(data, state)
     labels = volume.data
-    if isinstance(labels, np.ndarray) and labels.min() >= 0 and labels.max() <= 255:  # napari makes wide ones
-        volume = replace(volume, data=labels.astype(np.uint8, copy=False))
+    if isinstance(labels, np.ndarray) and labels.min() >= 0:  # napari makes them wider than they need be
+        volume = replace(volume, data=labels.astype(np.min_scalar_type(labels.max()), copy=False))
     return _save(path, volume)
 
 

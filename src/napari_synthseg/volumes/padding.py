@@ -62,31 +62,34 @@ def _padding_of(volume: Volume, slices: list[int], grey: np.generic) -> Padding 
             difference = np.abs(np.subtract(read_slice(volume, z), grey, dtype=float))
         return np.where(np.isfinite(difference), difference, 0)
 
-    total, measured = np.zeros(volume.shape[1:]), {}
+    total, measured, changes = np.zeros(volume.shape[1:]), {}, 0
     for z in slices:
         plane = contrast(z)
         total += plane
         measured[z] = np.count_nonzero(plane)
+        changes += np.count_nonzero(np.diff(plane))
     filled = [z for z in slices if measured[z]]
     if not filled:
         return None
+    # Without noise it is a drawing or a segmentation, in which every phase is constant and sharp.
+    noisy = bool(changes > 0.3 * sum(measured.values()))
     first, last = extent(slices, filled, lambda z: bool(contrast(z).any()))
 
     # All slices together show the field of view even where pores of the same grey lie along its edge.
-    common = _outside(total)
+    common = _outside(total, noisy)
     common_bits = np.packbits(common, axis=1)
     common_rim = _rim(common)
     surveyed, outside = sorted({first, *filled, last}), []
     for z in surveyed:
         plane = contrast(z)
         same = len(surveyed) == 1 or (common.any() and np.mean(plane[common_rim] > 0) > 0.9)
-        own = common if same else _outside(plane)
+        own = common if same else _outside(plane, noisy)
         differs = own is not common and _is_lined(_rim(own & ~common) & ~own & ~common, plane)
         outside.append(np.packbits(own | common, axis=1) if differs else common_bits)
 
     # Blank slices at the ends are padding if the scan begins at once, and not with the tip of an object.
     for end, place, limit in ((first, 0, 0), (last, -1, volume.shape[0] - 1)):
-        if end != limit and not outside[place].any() and np.mean(contrast(end) > 0) < 0.5:
+        if end != limit and not outside[place].any() and not (noisy and np.mean(contrast(end) > 0) > 0.5):
             index = 0 if place == 0 else len(surveyed)
             surveyed.insert(index, limit)
             outside.insert(index, common_bits)
@@ -105,7 +108,7 @@ def _is_lined(rim: np.ndarray, contrast: np.ndarray, shortest: float = _SHORTEST
     return bool(rim.sum() >= shortest and np.mean(contrast[rim] > 0) > 0.7)
 
 
-def _outside(contrast: np.ndarray) -> np.ndarray:
+def _outside(contrast: np.ndarray, noisy: bool) -> np.ndarray:
     """The padding of one image, in which 0 is the grey in question."""
     blank: np.ndarray = contrast == 0
     outside = np.zeros_like(blank)
@@ -114,8 +117,8 @@ def _outside(contrast: np.ndarray) -> np.ndarray:
     field = _convex_hull(~blank)
     if _is_reconstruction_circle(field):
         return ~field
-    if np.count_nonzero(np.diff(contrast)) < 0.2 * np.count_nonzero(contrast):
-        return outside  # no noise: a drawing or a segmentation, in which every phase is constant and sharp
+    if not noisy:
+        return outside
     if (_is_round(field) or _is_rectangle(field)) and _ends_in_a_step(~field, contrast):
         return ~field
 

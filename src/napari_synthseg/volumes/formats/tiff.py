@@ -145,6 +145,10 @@ def _tagged_voxel_size(page: tifffile.TiffPage, imagej: dict[str, Any]) -> Tripl
 def _create(path: Path, volume: Volume) -> int:
     """Make a file with every tag and room for the voxels, and return where they start."""
     dtype = volume.data.dtype.newbyteorder("<")
+    if dtype.name in ("int64", "uint64", "float16"):
+        raise InputError(
+            f"Neither ImageJ's TIFF nor OME-TIFF holds {dtype.name} voxels. Convert them, or write a .zarr."
+        )
     large = math.prod(volume.shape) * dtype.itemsize + 256 * volume.shape[0] > _CLASSIC_BYTES
     text = f"{notes.KEY}={notes.notes_of(volume)}"
     options: dict[str, Any]
