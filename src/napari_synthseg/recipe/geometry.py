@@ -1,9 +1,9 @@
 """The shape, size and arrangement of one phase."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.recipe.table import Table
@@ -14,6 +14,12 @@ ShapeName: TypeAlias = Literal[
     "matrix", "fibre", "sphere", "particle", "platelet", "dendrite", "blob", "grain", "cell", "crack"
 ]
 Orientation: TypeAlias = Literal["x", "y", "z", "xy", "xz", "yz"]
+Variant: TypeAlias = Literal["branched", "alpha-shape", "wood", "closed-foam", "open-foam"]
+
+VARIANTS: dict[ShapeName, tuple[Variant, ...]] = {
+    "dendrite": ("branched", "alpha-shape"),
+    "cell": ("wood", "closed-foam", "open-foam"),
+}
 
 
 def _as_pair(value: Any) -> Any:
@@ -28,6 +34,11 @@ Length: TypeAlias = Annotated[float, Field(gt=0, le=MAX_LENGTH)]
 Range: TypeAlias = Annotated[tuple[Length, Length], BeforeValidator(_as_pair), AfterValidator(_ascending)]
 Ratio: TypeAlias = Annotated[float, Field(ge=1, le=100)]
 Ratios: TypeAlias = Annotated[tuple[Ratio, Ratio], BeforeValidator(_as_pair), AfterValidator(_ascending)]
+Points: TypeAlias = Annotated[int, Field(ge=6, le=200)]
+PointRange: TypeAlias = Annotated[tuple[Points, Points], BeforeValidator(_as_pair), AfterValidator(_ascending)]
+Names: TypeAlias = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
+]
 
 
 class Geometry(Table):
@@ -48,7 +59,7 @@ class Geometry(Table):
     cluster_size: Length | None = None
     """The width of the dense regions, which all clustered phases share."""
     length: Range | None = None
-    """The range of length of fibres."""
+    """The range of length of fibres and cracks."""
     aspect: Ratios | None = None
     """The range of an object's length over its thickness."""
     spread: float | None = Field(None, ge=0, le=90)
@@ -57,12 +68,32 @@ class Geometry(Table):
     """Whether every size in the range has the same share of the phase's volume, or of its objects."""
     hard_core: bool | None = None
     """True keeps its objects from overlapping each other, and false lets them overlap freely."""
-    avoid: tuple[str, ...] | None = None
+    avoid: Names | None = None
     """The phases whose objects its own may not overlap."""
     gap: Length | None = None
     """The nearest-neighbour distance: the least gap between its objects and those that they may not overlap."""
     priority: int | None = Field(None, ge=1, le=255)
     """Where phases overlap, the one with the lowest number is seen."""
+    variant: Variant | None = None
+    """Which kind of dendrite or cell."""
+    coats: str | None = None
+    """The phase on whose surface this blob lies, as a coating whose thickness is `size`."""
+    bend: float | None = Field(None, ge=0, le=90)
+    """How far fibres turn over a length of ten diameters, in degrees."""
+    bundle: int | None = Field(None, ge=1, le=10_000)
+    """How many fibres run side by side in a bundle."""
+    resize: tuple[Range, Range, Range] | None = None
+    """The ranges of length, width and height of the box that each hull or alpha shape fills, in place of `size`."""
+    points: PointRange | None = None
+    """The range of the number of points that make a hull. More make it rounder."""
+
+    @model_validator(mode="after")
+    def _check_variant(self) -> Self:
+        if self.variant and self.variant not in VARIANTS.get(self.shape, ()):
+            raise ValueError(f"the shape {self.shape!r} has no variant {self.variant!r}")
+        if self.coats and self.shape != "blob":
+            raise ValueError(f'a phase that coats another needs shape = "blob", not {self.shape!r}')
+        return self
 
 
 class Typical(NamedTuple):
@@ -84,9 +115,14 @@ TYPICAL: dict[ShapeName, Typical] = {
     "cell": Typical((3, 5), 0.3, 7),
     "blob": Typical((8, 24), 0.3, 8),
 }
+TYPICAL_COATING = Typical((2, 4), 0.05, 7)
 ROOM_FOR_GUESSES = 0.85  # the most that typical fractions take of what the given ones leave, so that a matrix remains
 
 AnyGeometry = TypeVar("AnyGeometry", bound=Geometry)
+
+
+def _typical(phase: Geometry) -> Typical:
+    return TYPICAL_COATING if phase.coats else TYPICAL[phase.shape]
 
 
 def with_defaults(phases: Sequence[AnyGeometry], *, voxel_size: float = 1.0) -> list[AnyGeometry]:
@@ -99,14 +135,14 @@ def with_defaults(phases: Sequence[AnyGeometry], *, voxel_size: float = 1.0) -> 
         names = " and ".join(repr(phase.name) for phase in matrices)
         raise InputError(f"Only one phase can be the matrix, but {names} are. Give the others a shape, such as blob.")
     room = max(0.0, 1 - sum(phase.fraction or 0 for phase in phases))
-    guessed = sum(TYPICAL[p.shape].fraction for p in phases if p.fraction is None and p.shape != "matrix")
+    guessed = sum(_typical(p).fraction for p in phases if p.fraction is None and p.shape != "matrix")
     matrix_is_open = any(phase.fraction is None for phase in matrices)
     taken = min(guessed, ROOM_FOR_GUESSES * room) if matrix_is_open else room
 
     def filled(phase: AnyGeometry) -> AnyGeometry:
         if phase.shape == "matrix":
             return phase
-        size, fraction, priority = TYPICAL[phase.shape]
+        size, fraction, priority = _typical(phase)
         update = {
             "size": phase.size or (size[0] * voxel_size, size[1] * voxel_size),
             "fraction": fraction * taken / guessed if phase.fraction is None else phase.fraction,

@@ -39,31 +39,37 @@ def build_structure(
     `strict`; otherwise objects overlap as far as they must.
     """
     voxel = float(min(spacing))
+    whole_coats = {phase.name for phase in phases if phase.coats and phase.fraction is None}
     phases = with_defaults(phases, voxel_size=voxel)
-    filler = max(range(len(phases)), key=lambda i: (phases[i].shape == "matrix", phases[i].fraction))
-    painted = {index + 1: phase for index, phase in enumerate(phases) if index != filler and phase.fraction}
+    _check_names(phases)
+    hosts = {phase.coats for phase in phases}
+    filler = max(phases, key=lambda phase: (phase.shape == "matrix", phase.name not in hosts, phase.fraction))
+    painted = {label: phase for label, phase in enumerate(phases, 1) if phase is not filler}
     total = sum(phase.fraction or 0 for phase in painted.values())
-    if strict and total > 1 + 1e-6:
+    if strict and total > 1 + 1e-3:
         raise InputError(f"The phases' fractions add up to {total:.3g}, which is more than the whole volume.")
 
     labels, objects = np.zeros(shape, np.uint8), np.zeros(shape, np.uint16)
     canvas = Canvas(labels, objects, np.array(spacing, float), free=labels.size)
     regions = _regions(list(painted.values()), canvas, rng)
-    for label in sorted(painted, key=lambda label: _precedence(painted[label])):
+    for label in sorted(painted, key=lambda label: _precedence(painted[label], phases)):
         phase = painted[label]
         wanted = min(canvas.free, round((phase.fraction or 0) / max(1, total) * labels.size))
         if wanted == 0:
             continue
+        avoided = [other for other in painted if other != label and _must_avoid(phase, painted[other])]
         smallest, largest = phase.size or (voxel, voxel)
         layer = Layer(
             canvas,
-            phase,
+            phase.model_copy(update={"fraction": None}) if phase.name in whole_coats else phase,
             label,
             size=(max(smallest, voxel), max(largest, voxel)),
             missing=wanted,
             density=regions.density(phase.clustering) if regions and phase.clustering else EVEN,
-            avoided=[other for other in painted if _must_avoid(phase, painted[other])],
+            avoided=avoided,
             shunned=[other for other in painted if other != label and _both_solid(phase, painted[other])],
+            gap=max(painted[other].gap or 0.0 for other in [label, *avoided]),
+            host=next((other for other in painted if painted[other].name == phase.coats), 0),
             strict=strict,
             rng=rng,
         )
@@ -74,13 +80,33 @@ def build_structure(
                 f"{(wanted - layer.missing) / labels.size:.3g}. Lower its fraction, let its objects overlap with "
                 'hard_core = false, or use shape = "grain".'
             )
-    _fill(labels.ravel(), filler + 1)
+    _fill(labels.ravel(), phases.index(filler) + 1)
     return Structure(labels, objects)
 
 
-def _precedence(phase: Geometry) -> tuple[int, float, str]:
-    """Among equals, large objects go first because they are the hardest to fit."""
-    return phase.priority or 0, -sum(phase.size or ()), phase.name
+def _check_names(phases: Sequence[Geometry]) -> None:
+    by_name = {phase.name: phase for phase in phases}
+    for phase in phases:
+        for verb, name in [("coats", phase.coats), *(("avoids", name) for name in phase.avoid or ())]:
+            if name is not None and (name not in by_name or by_name[name].shape == "matrix"):
+                raise InputError(
+                    f"Phase {phase.name!r} {verb} {name!r}, which must be the name of a phase other than the matrix."
+                )
+    for phase in phases:
+        core = phase
+        for _ in phases:
+            core = by_name[core.coats] if core.coats else core
+        if core.coats:
+            raise InputError(f"Phase {core.name!r} coats itself, directly or through other coatings.")
+
+
+def _precedence(phase: Geometry, phases: Sequence[Geometry]) -> tuple[int, int, float, str]:
+    """A coating follows its host. Among equals, large objects go first because they are the hardest to fit."""
+    priority, coats_below = phase.priority or 0, 0
+    if phase.coats:
+        host = _precedence(next(other for other in phases if other.name == phase.coats), phases)
+        priority, coats_below = max(priority, host[0]), host[1] + 1
+    return priority, coats_below, -sum(phase.size or ()), phase.name
 
 
 def _must_avoid(phase: Geometry, other: Geometry) -> bool:

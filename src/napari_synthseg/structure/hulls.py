@@ -9,7 +9,7 @@ from napari_synthseg.structure.compiled import Floats
 from napari_synthseg.structure.orientation import normalised
 from napari_synthseg.structure.solids import NO_MASKS, Repository
 
-HULLS = 64
+HULLS = 160
 
 
 @cache

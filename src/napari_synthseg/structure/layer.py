@@ -6,7 +6,8 @@ import numpy as np
 
 from napari_synthseg.recipe.geometry import Geometry
 from napari_synthseg.structure.clusters import Density
-from napari_synthseg.structure.compiled import Floats, Labels, Numbers
+from napari_synthseg.structure.compiled import Field, Floats, Labels, Numbers
+from napari_synthseg.structure.noise import smooth_noise
 
 
 @dataclass
@@ -37,6 +38,8 @@ class Layer:
     density: Density
     avoided: list[int]  # labels that the recipe forbids it to overlap
     shunned: list[int]  # labels that it keeps clear of while there is room
+    gap: float  # that it leaves to those labels
+    host: int  # the label that it coats, or 0
     strict: bool
     rng: np.random.Generator
     jammed: bool = False  # it stopped short for want of room
@@ -54,8 +57,22 @@ class Layer:
         """Thicknesses spread evenly over the range."""
         return self.rng.uniform(*self.size, count)
 
+    def thickness_field(self, sigma: float) -> Field:
+        """A thickness for each voxel, which drifts over the range within about `sigma`."""
+        field = smooth_noise(self.canvas.labels.shape, sigma / self.canvas.spacing, self.rng)
+        field *= (self.size[1] - self.size[0]) / 4
+        field += self.mean_size
+        return field.clip(*self.size, out=field)
+
     def aspects(self, count: int, typical: tuple[float, float]) -> Floats:
         return self.rng.uniform(*(self.phase.aspect or typical), count)
+
+    def boxes(self, proportions: Floats) -> Floats:
+        """The (n, 3) edges of objects' boxes: these multiples of their thickness, unless the recipe has `resize`."""
+        if self.phase.resize is None:
+            return self.sizes(len(proportions))[:, None] * proportions
+        lows, highs = np.maximum(self.phase.resize, self.canvas.spacing.min()).T
+        return self.rng.uniform(lows, highs, proportions.shape)
 
     def record(self, voxels: int, objects: int) -> None:
         self.missing -= voxels

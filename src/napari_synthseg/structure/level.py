@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_synthseg.structure.compiled import Field, Labels, Numbers, compiled
+from napari_synthseg.structure.distance import distance_to
 from napari_synthseg.structure.layer import Layer
 from napari_synthseg.structure.solids import object_number
 
@@ -15,10 +16,13 @@ def paint_lowest(layer: Layer, score: Field, owners: Numbers | None = None) -> N
     `owners` tells the objects apart. Without it the phase is one object.
     """
     canvas = layer.canvas
+    if layer.gap and layer.avoided:
+        score[distance_to(np.isin(canvas.labels, layer.avoided), canvas.spacing, layer.gap) <= layer.gap] = np.inf
     flat_owners = np.zeros(1, np.uint16) if owners is None else owners.ravel()
     labels, objects = canvas.labels.ravel(), canvas.objects.ravel()
     painted = _paint(labels, objects, score.ravel(), flat_owners, layer.label, layer.missing, canvas.objects_drawn)
     layer.record(painted, int(flat_owners.max()) + 1)
+    layer.jammed = layer.missing > 0
 
 
 @compiled

@@ -10,6 +10,8 @@ from napari_synthseg.structure.compiled import Floats, Ints, compiled
 from napari_synthseg.structure.layer import Layer
 
 MOST_IN_BOX = {2: 20_000, 3: 3_000}  # larger packings repeat their box
+DENSEST = {2: 0.8, 3: 0.61}  # just short of random close packing
+SPARE = 1.04
 SKIN = 0.4  # how far beyond touching neighbours are listed, in mean diameters
 LISTED_EVERY = 12  # steps
 
@@ -17,7 +19,6 @@ LISTED_EVERY = 12  # steps
 class Packing(NamedTuple):
     centres: Floats  # (n, 3)
     diameters: Floats
-    settled: bool  # no overlaps remain
 
 
 def pack(
@@ -38,34 +39,35 @@ def pack(
     diameters = sizes[np.minimum(np.searchsorted(odds.cumsum(), (np.arange(count) + rng.random()) / count), 255)]
     points = np.zeros((count, 3))
     points[:, :dimensions] = rng.random((count, dimensions)) * box
-    settled = _relax(points, diameters + gap, np.append(box, [0.0] * (3 - dimensions)), steps)
+    _relax(points, diameters + gap, np.append(box, [0.0] * (3 - dimensions)), steps)
 
     margin = reach * diameters[:, None]
     spans = zip(extent, box, strict=True)
-    copies = [range(-1, int((length + reach * largest) / side) + 1) for length, side in spans]
+    copies = [
+        range(-math.ceil(reach * largest / side), int((length + reach * largest) / side) + 1) for length, side in spans
+    ]
     tiled = points[:, :dimensions] % box + (np.array(list(itertools.product(*copies))) * box)[:, None]
     near = ((tiled > -margin) & (tiled < extent + margin)).all(axis=-1)
     centres = np.zeros((near.sum(), 3))
     centres[:, axes] = tiled[near]
-    return Packing(centres, np.broadcast_to(diameters, near.shape)[near], settled)
+    return Packing(centres, np.broadcast_to(diameters, near.shape)[near])
 
 
-def pack_apart(layer: Layer, axes: list[int], densest: float) -> tuple[Floats, Floats]:
-    """The centres and diameters of a few more balls than the layer needs, those of dense regions first."""
-    gap, rng = layer.phase.gap or 0.0, layer.rng
-    densest *= (layer.mean_size / (layer.mean_size + gap)) ** len(axes)
-    fraction = min(1.04 * layer.share / layer.density.grid.mean(), densest)
-    if not layer.strict:
-        fraction = max(fraction, 1.04 * layer.share, 2.2 * (layer.share - 0.45))  # overlaps waste volume
-    packing = pack(layer, fraction, axes, steps=600 if layer.strict else 60, gap=gap)
-    centres = packing.centres + np.where(np.isin(range(3), axes), 0, layer.canvas.extent / 2)
-    order = np.argsort(rng.random(len(centres)) / (layer.density.at(centres / layer.canvas.spacing) + 1e-6))
-    return centres[order], packing.diameters[order]
+def pack_apart(layer: Layer, fraction: float, axes: list[int], *, reach: float = 0.5) -> Packing:
+    """A few more balls than `fraction` needs, clear of each other, in the order to use them: dense regions first."""
+    densest = DENSEST[len(axes)] * (layer.mean_size / (layer.mean_size + layer.gap)) ** len(axes)
+    fraction = min(SPARE * fraction / layer.density.grid.mean(), densest)
+    if not layer.strict:  # they overlap where they must, which wastes volume
+        fraction = max(fraction, SPARE * layer.share, 2.2 * (layer.share - 0.45))
+    centres, diameters = pack(layer, fraction, axes, steps=600 if layer.strict else 60, gap=layer.gap, reach=reach)
+    middles = np.where(np.isin(range(3), axes), centres, layer.canvas.extent / 2)
+    order = np.argsort(layer.rng.random(len(centres)) / (layer.density.at(middles / layer.canvas.spacing) + 1e-6))
+    return Packing(centres[order], diameters[order])
 
 
 @compiled
-def _relax(points: Floats, diameters: Floats, box: Floats, steps: int) -> bool:
-    """A side of 0 marks an axis that is not used."""
+def _relax(points: Floats, diameters: Floats, box: Floats, steps: int) -> None:
+    """Stop early when nothing overlaps. A side of 0 marks an axis that is not used."""
     moves, pairs, shifts = np.zeros_like(points), np.zeros((0, 2), np.int64), np.zeros((0, 3))
     for step in range(steps):
         if step % LISTED_EVERY == 0 or step in (2, 6):
@@ -85,12 +87,11 @@ def _relax(points: Floats, diameters: Floats, box: Floats, steps: int) -> bool:
                     moves[i, axis] += apart * diameters[j]
                     moves[j, axis] -= apart * diameters[i]
         if worst == 0 and step % LISTED_EVERY == 0:
-            return True
+            return
         for i in range(len(points)):
             for axis in range(3):
                 points[i, axis] += moves[i, axis]
                 moves[i, axis] *= 0.5 if step < LISTED_EVERY else 0.85
-    return False
 
 
 @compiled

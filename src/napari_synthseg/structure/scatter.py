@@ -1,6 +1,5 @@
 """Random sequential placement of objects, largest first, until a fraction is met."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,22 +8,16 @@ import numpy as np
 from napari_synthseg.structure.clusters import Density, density_near
 from napari_synthseg.structure.compiled import Floats, Ints, Labels, Numbers, compiled
 from napari_synthseg.structure.layer import Layer
-from napari_synthseg.structure.solids import Bodies, Stamps, in_voxels, object_number, trace
+from napari_synthseg.structure.solids import Bodies, Stamps, in_voxels
+from napari_synthseg.structure.stamping import FORBIDDEN, IGNORED, PRECISION, SHUNNED, Rules, halo, paint_runs, survey
 
-IGNORED, SHUNNED, FORBIDDEN = 0, 1, 2  # what an object makes of a label that is in its way
-PRECISION = 0.003  # of the voxels that were wanted
 PRESSED_OVERLAP = 0.25  # the share of its volume that a crowded object may lose to its neighbours, when strict
 PRESSURE_STEP = 0.005  # the overlap that each failed try adds to what is tolerated
 RELIEF = 0.05  # and that each success takes away
 PASSES = 200
+MOST_FAILURES = 15  # objects that found no place, less a little for each that did, before giving up
 MOST_COVERINGS = 8  # the work after which a volume counts as full, in multiples of itself
-
-
-class Rules(NamedTuple):
-    regard: Labels  # for each label: IGNORED, SHUNNED or FORBIDDEN
-    most_overlap: float
-    patience: int  # failed tries before any overlap is tolerated
-    halo: Ints  # (n, 3): the rows within the nearest-neighbour distance, as dz, dy and a half width in x
+LEAST_DROPS = 1000  # before that: objects as large as the volume seldom hit it in a way that fits
 
 
 class Plan(NamedTuple):
@@ -56,16 +49,6 @@ def scatter(layer: Layer, draw: Callable[[int], Bodies], *, solid: bool) -> None
             layer.record(voxels, objects)
 
 
-def place(layer: Layer, bodies: Bodies, centres: Floats) -> None:
-    """Paint each body at its centre, in turn, until the fraction is met."""
-    canvas = layer.canvas
-    stamps, voxels = in_voxels(bodies, canvas.spacing), np.ascontiguousarray(centres / canvas.spacing)
-    rules = _rules(layer, [], solid=False)
-    rules.regard[layer.label] = IGNORED
-    target = (layer.label, layer.missing, canvas.objects_drawn)
-    layer.record(*_place(canvas.labels, canvas.objects, stamps, voxels, rules, target))
-
-
 def _variety(layer: Layer) -> int:
     """About as many different bodies as there will be objects."""
     across = layer.canvas.extent / layer.mean_size + 2
@@ -90,16 +73,7 @@ def _rules(layer: Layer, shunned: list[int], solid: bool) -> Rules:
         regard[layer.label] = firmly if phase.gap else SHUNNED if solid else IGNORED
     else:
         regard[layer.label] = firmly if phase.hard_core else IGNORED
-    halo = _halo(phase.gap or 0.0, layer.canvas.spacing, layer.canvas.labels.shape)
-    return Rules(regard, PRESSED_OVERLAP, 600, halo) if layer.strict else Rules(regard, 1.0, 40, halo)
-
-
-def _halo(gap: float, spacing: Floats, shape: tuple[int, ...]) -> Ints:
-    reach_z, reach_y = (min(int(gap / spacing[axis]), shape[axis] - 1) for axis in (0, 1))
-    dz, dy = np.mgrid[-reach_z : reach_z + 1, -reach_y : reach_y + 1].reshape(2, -1)
-    room = gap**2 - (dz * spacing[0]) ** 2 - (dy * spacing[1]) ** 2
-    rows = np.stack([dz, dy, np.sqrt(np.abs(room)) / spacing[2]], axis=1).astype(np.int64)
-    return rows[room >= 0] if gap else rows[:0]
+    return Rules(regard, halo(layer), *((PRESSED_OVERLAP, 600) if layer.strict else (1.0, 40)))
 
 
 @compiled
@@ -119,7 +93,7 @@ def _scatter(
     slack = PRECISION * wanted
     calm = -PRESSURE_STEP * rules.patience
     most_tries = rules.patience + int(1 / PRESSURE_STEP) + 1
-    painted, placed, expected, pressure, failures = 0, 0, 0.0, calm, 0.0
+    painted, placed, drops, expected, pressure, failures = 0, 0, 0, 0.0, calm, 0.0
     for sweep in range(PASSES):
         shares_left = 1.0
         for body in plan.order:
@@ -128,31 +102,29 @@ def _scatter(
             quota = (wanted - painted) * plan.shares[body] / max(shares_left, plan.shares[body])
             shares_left -= plan.shares[body]
             for _ in range(int(quota / (plan.odds[body] * max(efficiency, 0.2)) + rng.random())):
-                expected += plan.odds[body]
+                drops, expected = drops + 1, expected + plan.odds[body]
                 for attempt in range(most_tries):
                     _choose_centre(centre, labels.shape, stamps, plan, body, density, attempt, rng)
                     tolerance = min(max(pressure, 0.0), rules.most_overlap)
-                    runs, count, gain = _survey(
-                        labels, stamps, body, centre, rules, tolerance, plan.volumes[body], runs
-                    )
+                    runs, count, gain = survey(labels, stamps, body, centre, rules, tolerance, plan.volumes[body], runs)
                     if gain >= 0:
                         break
                     pressure = min(pressure + PRESSURE_STEP, 1.0)
                 if gain < 0:
                     failures += 1
-                    if failures > 15:
+                    if failures > MOST_FAILURES:
                         return painted, placed, True
                     break
                 # The last objects must fit what is left; in the end any will do that comes nearer.
                 if 0 < gain <= (wanted - painted) * (1 if sweep < PASSES // 2 else 2) + slack:
-                    painted += _paint(labels, objects, runs, count, label, first_number + placed)
+                    painted += paint_runs(labels, objects, runs, count, label, first_number + placed)
                     placed += 1
                     pressure, failures = max(pressure - RELIEF, calm), 0.95 * failures
                 if painted >= wanted - slack:
                     return painted, placed, False
-            if expected > MOST_COVERINGS * labels.size:
-                return painted, placed, painted < wanted / 2 or placed > 100
-    return painted, placed, failures > 5
+            if expected > MOST_COVERINGS * labels.size and drops > LEAST_DROPS:
+                return painted, placed, True
+    return painted, placed, failures > MOST_FAILURES / 3
 
 
 @compiled
@@ -171,13 +143,10 @@ def _choose_centre(
     An object that sticks out meets fewer others and would be accepted too often. So a retry moves it only along the
     axes where it lies inside, and the borders do not thicken either.
     """
-    low, high = plan.lowest, plan.highest
+    low, high, movable = plan.lowest, plan.highest, False
     if attempt % 100:
-        movable = False
         for axis in range(3):
             movable |= -low[body, axis] <= centre[axis] <= shape[axis] - 1 - high[body, axis]
-    else:
-        movable = False
     for _ in range(30):
         for axis in range(3):
             first, last = -low[body, axis], shape[axis] - 1 - high[body, axis]
@@ -195,82 +164,3 @@ def _choose_centre(
             chance = min(chance, density_near(density, z, y, x))
         if rng.random() < chance:
             return
-
-
-@compiled
-def _survey(
-    labels: Labels, stamps: Stamps, body: int, centre: Floats, rules: Rules, tolerance: float, volume: float, runs: Ints
-) -> tuple[Ints, int, int]:
-    """Trace a body. Return its runs, their count, and the free voxels in them, or -1 if it may not lie there."""
-    regard, shape = rules.regard, labels.shape
-    offset = stamps.offsets[body, 0]
-    z, y, x = round(centre[0] + offset[0]), round(centre[1] + offset[1]), round(centre[2] + offset[2])
-    if tolerance < 0.5 and 0 <= z < shape[0] and 0 <= y < shape[1] and 0 <= x < shape[2] and regard[labels[z, y, x]]:
-        return runs, 0, -1
-    count, free, overlap, total = 0, 0, 0, 0
-    for piece in range(stamps.kinds.shape[1]):
-        done, count = count, trace(stamps, body, piece, centre, shape, runs, count)
-        if count > len(runs):
-            longer = np.empty((2 * count, 4), np.int64)
-            for index in range(4 * done):
-                longer[index // 4, index % 4] = runs[index // 4, index % 4]
-            runs = longer
-            trace(stamps, body, piece, centre, shape, runs, done)
-        for run in range(done, count):
-            z, y, first, end = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
-            total += end - first
-            for x in range(first, end):
-                found = labels[z, y, x]
-                if found == 0:
-                    free += 1
-                elif regard[found] == FORBIDDEN:
-                    return runs, 0, -1
-                else:
-                    overlap += regard[found]
-            if overlap > tolerance * volume + 8 * (tolerance > 0):
-                return runs, 0, -1
-    if overlap > tolerance * total or (len(rules.halo) and _too_near(labels, runs, count, rules, tolerance > 0)):
-        return runs, 0, -1
-    return runs, count, free
-
-
-@compiled
-def _too_near(labels: Labels, runs: Ints, count: int, rules: Rules, crowded: bool) -> bool:
-    regard, halo, least = rules.regard, rules.halo, FORBIDDEN if crowded else SHUNNED
-    for run in range(count):
-        for row in range(len(halo)):
-            z, y, reach = runs[run, 0] + halo[row, 0], runs[run, 1] + halo[row, 1], halo[row, 2]
-            if 0 <= z < labels.shape[0] and 0 <= y < labels.shape[1]:
-                for x in range(max(0, runs[run, 2] - reach), min(labels.shape[2], runs[run, 3] + reach)):
-                    if regard[labels[z, y, x]] >= least:
-                        return True
-    return False
-
-
-@compiled
-def _paint(labels: Labels, objects: Numbers, runs: Ints, count: int, label: int, index: int) -> int:
-    painted, number = 0, object_number(index)
-    for run in range(count):
-        z, y = runs[run, 0], runs[run, 1]
-        for x in range(runs[run, 2], runs[run, 3]):
-            if labels[z, y, x] == 0:
-                labels[z, y, x], objects[z, y, x] = label, number
-                painted += 1
-    return painted
-
-
-@compiled
-def _place(
-    labels: Labels, objects: Numbers, stamps: Stamps, centres: Floats, rules: Rules, target: tuple[int, int, int]
-) -> tuple[int, int]:
-    label, wanted, first_number = target
-    runs = np.empty((1024, 4), np.int64)
-    painted, placed = 0, 0
-    for body in range(len(centres)):
-        runs, count, gain = _survey(labels, stamps, body, centres[body], rules, 1.0, math.inf, runs)
-        if 0 < gain <= wanted * (1 + PRECISION) - painted:
-            painted += _paint(labels, objects, runs, count, label, first_number + placed)
-            placed += 1
-        if painted >= wanted:
-            break
-    return painted, placed

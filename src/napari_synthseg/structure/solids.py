@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_synthseg.structure.compiled import Field, Floats, Ints, compiled
+from napari_synthseg.structure.compiled import Floats, Ints, Labels, compiled
 
 BALL, CYLINDER = -1, -2  # the other kinds of solid are places in a repository
 
@@ -14,11 +14,11 @@ class Repository(NamedTuple):
     """Solids within the cube from -1 to 1: either convex hulls or concave masks."""
 
     planes: Floats  # (solid, face, 4): inside is where normal . point <= offset; unused faces are zero
-    masks: Field  # (solid, n, n, n): inside is where the interpolated value is positive
+    masks: Labels  # (solid, n, n, n): inside is where the interpolated value is over a half
     volumes: Floats
 
 
-NO_MASKS = np.zeros((0, 1, 1, 1), np.float32)
+NO_MASKS = np.zeros((0, 1, 1, 1), np.uint8)
 NO_REPOSITORY = Repository(np.zeros((0, 1, 4)), NO_MASKS, np.zeros(0))
 
 
@@ -52,7 +52,7 @@ class Stamps(NamedTuple):
     inverses: Floats
     reaches: Floats  # (body, piece, 3): half the piece's bounding box
     planes: Floats
-    masks: Field
+    masks: Labels
 
     def bounds(self) -> tuple[Floats, Floats]:
         """The corners of each body's bounding box."""
@@ -99,10 +99,10 @@ def trace(stamps: Stamps, body: int, piece: int, centre: Floats, shape: tuple[in
                 low, high = within_unit_distance(start, step, low, high)
             elif kind == CYLINDER:
                 low, high = within_unit_distance((0.0, start[1], start[2]), (0.0, step[1], step[2]), low, high)
-                low, high = _within_slab(start[0], step[0], 1.0, low, high)
+                low, high = within_slab(start[0], step[0], 1.0, low, high)
             elif len(masks):
                 for axis in range(3):
-                    low, high = _within_slab(start[axis], step[axis], 1.0, low, high)
+                    low, high = within_slab(start[axis], step[axis], 1.0, low, high)
             else:
                 low, high = _within_hull(planes, kind, start, step, low, high)
             if low > high:
@@ -143,12 +143,12 @@ def _shadow(axes: Floats, z: float, reach: float) -> tuple[float, float]:
         width = 1e-9
         for other in range(3):
             width += abs(nz * axes[0, other] + ny * axes[1, other])
-        low, high = _within_slab(nz * z, ny, width, low, high)
+        low, high = within_slab(nz * z, ny, width, low, high)
     return low, high
 
 
 @compiled
-def _within_slab(start: float, step: float, half_width: float, low: float, high: float) -> tuple[float, float]:
+def within_slab(start: float, step: float, half_width: float, low: float, high: float) -> tuple[float, float]:
     if abs(step) < 1e-12:
         return (low, high) if abs(start) <= half_width else (1.0, 0.0)
     middle, half = -start / step, half_width / abs(step)
@@ -182,7 +182,7 @@ def _within_hull(planes: Floats, hull: int, start: Point, step: Point, low: floa
 
 
 @compiled
-def _next_crossing(masks: Field, mask: int, start: Point, step: Point, x: int, end: int, inside: bool) -> int:
+def _next_crossing(masks: Labels, mask: int, start: Point, step: Point, x: int, end: int, inside: bool) -> int:
     """The first voxel from x on that is no longer `inside` the mask, or no longer outside it."""
     half = (masks.shape[1] - 1.001) / 2
     while x < end:
@@ -197,7 +197,7 @@ def _next_crossing(masks: Field, mask: int, start: Point, step: Point, x: int, e
             for dj in range(2):
                 row = masks[mask, k + dk, j + dj, i] * (1 - u + i) + masks[mask, k + dk, j + dj, i + 1] * (u - i)
                 value += row * (w - k if dk else 1 - w + k) * (v - j if dj else 1 - v + j)
-        if (value > 0) != inside:
+        if (value > 0.5) != inside:
             break
         x += 1
     return x

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from napari_synthseg.recipe.geometry import ShapeName
 from napari_synthseg.structure.layer import Layer
-from napari_synthseg.structure.shapes import blob, dendrite, fibre, grain, particle, platelet, sphere
+from napari_synthseg.structure.shapes import blob, cell, crack, dendrite, fibre, grain, particle, platelet, sphere
 
 SHAPES: dict[ShapeName, Callable[[Layer], None]] = {
     "fibre": fibre.paint,
@@ -14,4 +14,6 @@ SHAPES: dict[ShapeName, Callable[[Layer], None]] = {
     "dendrite": dendrite.paint,
     "blob": blob.paint,
     "grain": grain.paint,
+    "cell": cell.paint,
+    "crack": crack.paint,
 }

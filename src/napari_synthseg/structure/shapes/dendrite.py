@@ -1,18 +1,26 @@
-"""Dendrites: concave objects, a trunk with arms and twigs."""
+"""Dendrites: concave objects, either a trunk with arms and twigs or the cave-ridden alpha shapes of Tsamos et al."""
 
 import numpy as np
 
+from napari_synthseg.structure.alpha_shapes import ALPHA_SHAPES, SIDE_PER_THICKNESS, alpha_shapes
 from napari_synthseg.structure.layer import Layer
 from napari_synthseg.structure.orientation import frames_along, normalised, random_frames
 from napari_synthseg.structure.scatter import scatter
-from napari_synthseg.structure.solids import BALL, Bodies
+from napari_synthseg.structure.solids import BALL, Bodies, single_pieces
 
 TYPICAL_ASPECT = (4, 8)
 ARMS, TWIGS = 6, 6
 
 
 def paint(layer: Layer) -> None:
-    scatter(layer, lambda count: _branched(layer, count), solid=False)
+    draw = _caves if layer.phase.variant == "alpha-shape" else _branched
+    scatter(layer, lambda count: draw(layer, count), solid=False)
+
+
+def _caves(layer: Layer, count: int) -> Bodies:
+    lengths = layer.boxes(np.full((count, 3), SIDE_PER_THICKNESS))
+    frames = random_frames(layer.phase, count, layer.rng)
+    return single_pieces(layer.rng.integers(ALPHA_SHAPES, size=count), frames, lengths, alpha_shapes())
 
 
 def _branched(layer: Layer, count: int) -> Bodies:

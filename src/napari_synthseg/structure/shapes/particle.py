@@ -23,9 +23,8 @@ def paint(layer: Layer) -> None:
 
 def polyhedra(layer: Layer, long: Floats, middle: Floats) -> Bodies:
     """Hulls of the layer's thicknesses, stretched by these ratios along their long and middle directions."""
-    count, rng = len(long), layer.rng
-    repository, thicknesses = hulls(TYPICAL_POINTS, in_prism=False)
-    kinds = rng.integers(HULLS, size=count)
-    side = layer.sizes(count) / thicknesses[kinds]
-    lengths = side[:, None] * np.stack([long, middle, np.ones(count)], axis=1)
-    return single_pieces(kinds, random_frames(layer.phase, count, rng), lengths, repository)
+    phase, count = layer.phase, len(long)
+    repository, thicknesses = hulls(phase.points or TYPICAL_POINTS, in_prism=phase.resize is not None)
+    kinds = layer.rng.integers(HULLS, size=count)
+    lengths = layer.boxes(np.stack([long, middle, np.ones(count)], axis=1) / thicknesses[kinds, None])
+    return single_pieces(kinds, random_frames(phase, count, layer.rng), lengths, repository)
