@@ -149,6 +149,14 @@ def test_a_click_vouches_for_the_region_round_it(rock):
     assert inside(rock * FIELDS["one side"], keep=np.array([[3, 50, 2]])).all()
 
 
+def test_a_stroke_that_slips_over_the_surface_keeps_only_itself():
+    specimen = scanned(np.where(RADIUS < 45, 170, 40))
+    expected = inside(specimen)
+    assert not expected[3, 64, 110]
+    expected[3, 64, 110] = True
+    assert np.array_equal(inside(specimen, keep=np.array([[3, 64, 110]])), expected)
+
+
 def test_a_stroke_that_strays_beyond_the_reconstruction_circle_keeps_only_itself(rock):
     expected = RADIUS <= 64
     expected[3, 2, 4] = True

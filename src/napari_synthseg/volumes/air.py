@@ -5,7 +5,7 @@ The specimen is the convex outline of all that differs from the air in a slice, 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -41,6 +41,10 @@ class Air:
                     drawn = {pair: ~_within(self.reach[list(pair)].max(axis=0), rows, columns)}
                 plane[:] = drawn[pair]
         return covered
+
+    def open_air(self) -> "Air":
+        """The part that is well clear of the surface."""
+        return replace(self, reach=self.reach + max(_BLUR, 0.02 * min(self.shape[1:])))
 
 
 def find_air(volume: Volume, measured: Inside) -> Air | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.volumes.air import Air, find_air
-from napari_synthseg.volumes.padding import Padding, find_padding
+from napari_synthseg.volumes.padding import find_padding
 from napari_synthseg.volumes.survey import coordinates, read_slice, slice_box, survey_slices
 from napari_synthseg.volumes.volume import Array, Box, Shape, Volume
 
@@ -90,10 +90,12 @@ def _find_exteriors(volume: Volume, kept: np.ndarray, *, in_air: bool = True) ->
         if not len(strays):
             exteriors.append(padding)
         elif padding.is_circle:  # nothing was reconstructed there, so a stray stroke vouches only for itself
-            exteriors.append(_Spared(padding, strays))
+            exteriors.append(_Spared(volume.shape, padding, strays))
     air = find_air(volume, SampleMask(tuple(exteriors)).inside) if in_air else None
-    if air and not len(_covered(volume, air, kept)):
-        exteriors.append(air)
+    if air:
+        strays = _covered(volume, air, kept)
+        if not len(_covered(volume, air.open_air(), strays)):  # a stroke may slip just over the surface
+            exteriors.append(_Spared(volume.shape, air, strays))
     return exteriors
 
 
@@ -108,7 +110,7 @@ def _slices_lie_in_air(volume: Volume, kept: np.ndarray) -> bool:
         return False
     for z in np.unique(kept[:, 0]).tolist():
         image, air = air_of(z)
-        if air and len(_covered(image, air, _on_slice(kept, z))):
+        if air and len(_covered(image, air.open_air(), _on_slice(kept, z))):
             return False
     return True
 
@@ -145,14 +147,15 @@ def _counted(volume: Volume, exteriors: Sequence[Exterior], slices: int = 0) -> 
 
 @dataclass(frozen=True, eq=False)
 class _Spared:
-    """Padding, but for some voxels."""
+    """An exterior, but for some voxels."""
 
-    padding: Padding
+    shape: Shape
+    exterior: Exterior
     voxels: np.ndarray
 
     def covers(self, box: Box, greys: np.ndarray) -> np.ndarray:
-        covered = self.padding.covers(box, greys)
-        axes = list(zip(coordinates(box, self.padding.shape), self.voxels.T, strict=True))
+        covered = self.exterior.covers(box, greys)
+        axes = list(zip(coordinates(box, self.shape), self.voxels.T, strict=True))
         in_box = np.all([np.isin(places, axis) for axis, places in axes], axis=0)
         covered[tuple(np.searchsorted(axis, places[in_box]) for axis, places in axes)] = False
         return covered
