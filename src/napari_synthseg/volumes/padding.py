@@ -67,7 +67,7 @@ def _padding_of(volume: Volume, slices: list[int], grey: np.generic) -> Padding 
         plane = contrast(z)
         total += plane
         measured[z] = np.count_nonzero(plane)
-        changes += np.count_nonzero(np.diff(plane))
+        changes += int(np.count_nonzero(np.diff(plane)))
     filled = [z for z in slices if measured[z]]
     if not filled:
         return None
