@@ -12,6 +12,9 @@ contributions:
     - id: napari-synthseg.write_labels
       title: Save labels with their voxel size and phases
       python_name: napari_synthseg.plugin.writer:write_labels
+    - id: napari-synthseg.measure
+      title: Measure phases and objects
+      python_name: napari_synthseg.widgets.measure.dock:MeasureDock
   readers:
     - command: napari-synthseg.read
       accepts_directories: true
@@ -29,3 +32,9 @@ contributions:
       display_name: scan with voxel size
       layer_types: [image]
       filename_extensions: [.tif, .tiff, .zarr, .raw, .mhd]
+  widgets:
+    - command: napari-synthseg.measure
+      display_name: Measure
+  menus:
+    napari/layers/measure:
+      - command: napari-synthseg.measure

@@ -40,6 +40,12 @@ class Measurements:
     def unit(self) -> str:
         return self.specimen.unit(3)
 
+    @property
+    def corner(self) -> np.ndarray:
+        """The voxel of the labels at which the measured region starts."""
+        corner: np.ndarray = np.subtract(self.specimen.volume.offset, self.labels.offset)
+        return corner
+
     def choose(self, phase: str | int | None = None, where: Iterable[str] = ()) -> pd.DataFrame:
         """The objects of a phase, or of all, that meet conditions such as "aspect > 3" and "angle_z < 20"."""
         if self.objects is None:

@@ -110,7 +110,7 @@ def _phase_labels(counts: np.ndarray, labels: Volume, zero: Zero | None) -> list
     if counts[0] and not zero and not labels.phases:
         raise InputError(
             f"{counts[0] / counts.sum():.1%} of the labels are 0, and nothing says whether 0 is a phase, such as "
-            "pores, or lies outside the sample. Say which: --zero phase or --zero outside."
+            "pores, or lies outside the sample. Say what 0 means (--zero outside|phase)."
         )
     found = [label for label in np.flatnonzero(counts).tolist() if label or zero == "phase"]
     if not found:

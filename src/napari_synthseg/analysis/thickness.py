@@ -18,7 +18,6 @@ from napari_synthseg.progress import Job, Progress
 
 _SMOOTHING = 0.8  # sigma in voxels, which takes the steps out of a boundary
 _RIDGE_SLOPE = 0.93  # where the distance to the boundary rises faster than this, a larger ball covers the voxel
-_THINNING = 0.7  # balls of radius r voxels may lie this times √r apart, which leaves dents of a quarter voxel
 _CLIMB = (0.5, 0.25, 0.125)  # a ball's moves away from the boundary, in voxels
 _CONTACT = 1.0  # how near to a ball the boundary counts as touching it, in voxels
 _BATCH = 2000  # balls between two reports of progress
@@ -59,32 +58,33 @@ def local_thickness(specimen: Specimen, code: int) -> Job[Thickness | None]:
 
 
 def _fill_with_balls(phase: np.ndarray, spacing: np.ndarray, values: np.ndarray) -> Job[None]:
-    as_3d = (np.newaxis,) * (3 - phase.ndim)
-    spacing_3d = np.r_[spacing[: 3 - phase.ndim], spacing]
-    distance = ndimage.distance_transform_edt(phase, sampling=spacing)
+    flat = 3 - phase.ndim  # the kernels take three axes
+    as_3d, spacing_3d = (np.newaxis,) * flat, np.r_[spacing[:flat], spacing]
+    distance = ndimage.distance_transform_edt(phase, sampling=spacing)[as_3d]
     # A voxel in a corner that no ball reaches keeps the ball centred on itself.
-    np.maximum(2 * distance - spacing.min(), 0, out=values)
-    ridge = np.argwhere(_ridge(distance[as_3d], spacing_3d))[:, 3 - phase.ndim :]
-    ridge = _thinned(ridge, distance[tuple(ridge.T)], spacing)
-    del distance
+    np.maximum(2 * distance - spacing.min(), 0, out=values[as_3d])
+    ridge = _ridge(distance, spacing_3d)
+    places, clearances = (
+        np.argwhere(ridge),
+        distance[ridge] - spacing.min() / 4,
+    )  # a little short of the nearest other voxel
+    del distance, ridge
     points, normals = _boundary(phase, spacing)
-    boundary = KDTree(points, leafsize=32, balanced_tree=False)
-    for start in range(0, len(ridge), _BATCH):
-        yield Progress("", start, len(ridge))
-        centres, radii = _grow(ridge[start : start + _BATCH] * spacing, boundary, spacing)
-        radii = np.maximum(radii, _mean_reach(centres, radii + _CONTACT * spacing.max(), boundary, normals))
-        _paint(values[as_3d], np.pad(centres, ((0, 0), (3 - phase.ndim, 0))), radii, spacing_3d, spacing.min() / 2)
+    boundary, covered = KDTree(points, leafsize=32, balanced_tree=False), (~phase).astype(np.uint8)[as_3d]
+    largest_first = np.argsort(-clearances, kind="stable")
+    for start in range(0, len(places), _BATCH):
+        yield Progress("", start, len(places))
+        batch = largest_first[start : start + _BATCH]
+        centres = places[batch] * spacing_3d
+        # Most balls lie within the larger ones together, and are not worth refining.
+        centres = centres[_paint(covered, centres, clearances[batch], np.ones(len(batch), np.uint8), spacing_3d)]
+        if len(centres):
+            centres[:, flat:], radii = _grow(centres[:, flat:], boundary, spacing)
+            limits = radii + _CONTACT * spacing.max()
+            radii = np.maximum(radii, _mean_reach(centres[:, flat:], limits, boundary, normals))
+            # Half a voxel more takes in the voxels that a ball would miss only because they are cubes.
+            _paint(values[as_3d], centres, radii + spacing.min() / 2, (2 * radii).astype(np.float32), spacing_3d)
     values *= phase
-
-
-def _thinned(ridge: np.ndarray, radii: np.ndarray, spacing: np.ndarray) -> np.ndarray:
-    """The largest ball in each cell of a grid that is coarser for larger balls, which cost most and overlap most."""
-    order = np.argsort(-radii, kind="stable")
-    sides = np.maximum(_THINNING * np.sqrt(radii[order, None] * spacing.min()) // spacing, 1).astype(int)
-    cells = np.column_stack([sides.sum(axis=1), ridge[order] // sides])
-    _, first = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0, initial=0) + 1), return_index=True)
-    kept: np.ndarray = ridge[order[first]]
-    return kept
 
 
 def _boundary(phase: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -143,10 +143,13 @@ def _ridge(distance: np.ndarray, spacing: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(nogil=True, cache=True)
-def _paint(values: np.ndarray, centres: np.ndarray, radii: np.ndarray, spacing: np.ndarray, slack: float) -> None:
-    """A ball covers voxels up to `slack` beyond its surface, which it would miss only because they are cubes."""
+def _paint(
+    values: np.ndarray, centres: np.ndarray, radii: np.ndarray, levels: np.ndarray, spacing: np.ndarray
+) -> np.ndarray:
+    """Raise the voxels in each ball to its level. The result says which balls raised any."""
+    raised = np.zeros(len(radii), np.bool_)
     for ball in range(len(radii)):
-        centre, diameter, square = centres[ball], np.float32(2 * radii[ball]), (radii[ball] + slack) ** 2
+        centre, square, level, any_lower = centres[ball], radii[ball] ** 2, levels[ball], False
         for z in range(*_covered(centre[0], square, spacing[0], values.shape[0])):
             disc = square - (z * spacing[0] - centre[0]) ** 2
             for y in range(*_covered(centre[1], disc, spacing[1], values.shape[1])):
@@ -154,7 +157,10 @@ def _paint(values: np.ndarray, centres: np.ndarray, radii: np.ndarray, spacing: 
                 start, stop = _covered(centre[2], chord, spacing[2], values.shape[2])
                 row = values[z, y, start:stop]
                 for x in range(len(row)):
-                    row[x] = max(row[x], diameter)
+                    any_lower |= row[x] < level
+                    row[x] = max(row[x], level)
+        raised[ball] = any_lower
+    return raised
 
 
 @numba.njit(nogil=True, cache=True)

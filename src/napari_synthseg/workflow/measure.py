@@ -95,7 +95,9 @@ def same_part(volume: Volume, role: str, labels: Volume, settings: MeasureSettin
 def _specimen(labels: Volume, settings: MeasureSettings, mask: Volume | None) -> Job[Specimen]:
     need = memory_need(labels.shape, settings)
     if need and need.region:
-        raise InputError(f"{need} Measure a region that fits, such as the middle: --region {region_text(need.region)}")
+        raise InputError(
+            f"{need} Measure a region that fits, such as the middle (--region {region_text(need.region)})."
+        )
     part = cropped(labels, region_box(settings.region, labels.shape))
     part = replace(part, voxel_size=settings.voxel_size or labels.voxel_size)
     mask = mask and same_part(mask, "mask", labels, settings)

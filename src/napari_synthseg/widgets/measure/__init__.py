@@ -1,0 +1,1 @@
+"""The Measure dock, one file a tab."""
