@@ -14,8 +14,9 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.files import PathLike
 from napari_synthseg.progress import finish
 from napari_synthseg.volumes import Volume
-from napari_synthseg.workflow.measure import dimensions_of, measure_volume
+from napari_synthseg.workflow.measure import measure_volume
 from napari_synthseg.workflow.report import write_report, write_series_report
+from napari_synthseg.workflow.run_folder import dimensions_of
 from napari_synthseg.workflow.score import score_volumes
 from napari_synthseg.workflow.series import measure_series, read_series
 

@@ -64,7 +64,8 @@ def measure(
     """Measure phases and objects, and write a report."""
     from napari_synthseg.analysis.objects import parse_condition
     from napari_synthseg.volumes import check_output, read_volume, write_volume
-    from napari_synthseg.workflow.measure import dimensions_of, measure_volume, run_file, same_part
+    from napari_synthseg.workflow.measure import measure_volume, same_part
+    from napari_synthseg.workflow.run_folder import dimensions_of, model_of
 
     choosing, inputs = bool(phase or where or chosen), given(labels, mask, scan, truth, model)
     volume, greys, true = read_volume(labels), load_volume(scan), load_volume(truth)
@@ -101,7 +102,7 @@ def measure(
             title=f"Measurements of {labels.name}",
             scan=greys,
             truth=true,
-            model=model or run_file(labels, "model.safetensors"),
+            model=model or model_of(labels),
             sources={"labels": labels, "mask": mask, "scan": scan, "truth": truth},
             inputs=inputs,
         )

@@ -1,8 +1,6 @@
 """Measuring labels: each measure in its turn, on a region and within a mask."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -21,9 +19,7 @@ from napari_synthseg.analysis.splitting import split_touching
 from napari_synthseg.analysis.surfaces import surface_tensors
 from napari_synthseg.analysis.thickness import Thickness, local_thickness
 from napari_synthseg.errors import InputError
-from napari_synthseg.files import PathLike
 from napari_synthseg.progress import Job
-from napari_synthseg.recipe import read_recipe
 from napari_synthseg.volumes import Volume
 
 
@@ -71,18 +67,6 @@ def measure_volume(labels: Volume, settings: MeasureSettings, mask: Volume | Non
         objects=objects,
         orientation=orientation,
     )
-
-
-def run_file(labels: PathLike, name: str) -> Path | None:
-    """The model or the recipe that `synthseg run` wrote beside these labels, if it did."""
-    beside = Path(labels).parent / name
-    return beside if Path(labels).name == "labels.tif" and beside.is_file() else None
-
-
-def dimensions_of(labels: PathLike) -> Literal[2, 3]:
-    """2 for labels that a run made from separate slices."""
-    recipe = run_file(labels, "recipe.toml")
-    return read_recipe(recipe).dimensions if recipe else 3
 
 
 def same_part(volume: Volume, role: str, labels: Volume, settings: MeasureSettings) -> Volume:

@@ -87,7 +87,7 @@ class ObjectsTab(QWidget):
         point = on_axes_of(self._layer, voxel)
         if MARKER in viewer.layers:
             viewer.layers.remove(MARKER)
-        style = {"face_color": "transparent", "border_color": "white", "border_width": 0.06, "size": 1.4 * diameter + 6}
+        style = {"face_color": "transparent", "border_color": "white", "border_width": 0.03, "size": 1.4 * diameter + 6}
         marker = viewer.add_points([point], name=MARKER, **style, **placed_like(self._layer, np.zeros(3)))
         world = marker.data_to_world(point)
         viewer.dims.set_point(range(-len(world), 0), world)
@@ -114,6 +114,7 @@ class ObjectsTab(QWidget):
             for layer in self._viewer.layers[:-1]:  # solid labels and greys would hide what lies inside them
                 layer.visible = False
             self._viewer.dims.ndisplay = 3
+            self._viewer.reset_view()
 
 
 def _loaded(volume: Volume) -> Job[Volume]:

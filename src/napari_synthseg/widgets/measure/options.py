@@ -13,6 +13,7 @@ from napari_synthseg.plugin.layers import volume_of
 from napari_synthseg.volumes import Volume
 from napari_synthseg.widgets.measure.layers import LayerChoice
 from napari_synthseg.widgets.measure.status import note
+from napari_synthseg.workflow.run_folder import dimensions_of
 
 
 class Options(QWidget):
@@ -89,6 +90,7 @@ class Options(QWidget):
     def _follow_layer(self) -> None:
         try:
             volume = self.volume()
+            self.separate.setChecked(dimensions_of(self.labels.layer.source.path) == 2)
         except InputError:  # said when the user asks to measure
             volume = Volume(np.zeros((1, 1, 1), np.uint8))
         self.zero.setCurrentIndex(0)

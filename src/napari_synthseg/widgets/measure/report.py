@@ -13,6 +13,7 @@ from napari_synthseg.progress import Job
 from napari_synthseg.widgets.measure.layers import LayerChoice, optional_volume
 from napari_synthseg.widgets.measure.options import Options
 from napari_synthseg.widgets.measure.status import Status, note
+from napari_synthseg.workflow.run_folder import model_of
 
 if TYPE_CHECKING:
     from napari_synthseg.analysis.measurements import Measurements
@@ -47,13 +48,11 @@ class ReportTab(QWidget):
         self.open.clicked.connect(self._open)
 
     def show_measurements(self, found: "Measurements", layer: Any, mask: Any) -> None:
-        from napari_synthseg.workflow.measure import run_file
-
         self._show(found, f"the measurements of {layer.name}", [])
         self._form.setRowVisible(self.truth, True)
         self._sources = {"labels": _source(layer), "mask": _source(mask)}
         self._title = f"Measurements of {layer.name}"
-        self.model.setText(str((layer.source.path and run_file(layer.source.path, "model.safetensors")) or ""))
+        self.model.setText(str(model_of(layer.source.path) or ""))
 
     def show_series(self, series: "Series", inputs: list[Path]) -> None:
         self._show(series, f"the series of {len(series.scans)} scans", inputs)

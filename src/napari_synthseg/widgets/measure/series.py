@@ -8,7 +8,16 @@ import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import DirectLabelColormap
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFileDialog, QGridLayout, QLineEdit, QPushButton, QTableWidget, QTableWidgetItem, QWidget
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QGridLayout,
+    QLineEdit,
+    QPushButton,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
 
 from napari_synthseg.analysis.tables import readable
 from napari_synthseg.errors import InputError
@@ -48,28 +57,32 @@ class SeriesTab(QWidget):
         self._reference: _Row
         self.series: Series | None = None
         self.members, self.condition, self.table = QTableWidget(0, 2), QLineEdit(), FrameView()
+        self.reference = QComboBox()
+        self.reference.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.members.itemChanged.connect(self._list_references)
         self.members.setHorizontalHeaderLabels(["name", "condition"])
         self.members.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         self.members.setColumnWidth(0, 170)
-        self.members.setMaximumHeight(125)
+        self.members.setMaximumHeight(110)
         self.condition.setPlaceholderText("the condition's name, such as humidity (%)")
         actions = [
             ("Add layer", "Add the Labels and Scan that are chosen above.", self._add_layer),
             ("Open CSV…", "A table with the columns labels, scan, name and any conditions.", self._open),
             ("Remove", "Take the selected scan off the list.", self._remove),
-            ("Compare", "Measure all. The selected scan, or else the first, is the reference.", self._compare),
+            ("Compare", "Measure all. Changes are against the reference.", self._compare),
             ("Outline", "Lay the selected result's phase over the reference, rigidly aligned.", self._outline),
         ]
         self.buttons = {text: QPushButton(text) for text, _, _ in actions}
         layout = QGridLayout(self)
-        places = (0, 0, 1, 1), (0, 1, 1, 1), (0, 2, 1, 1), (2, 2, 1, 1), (4, 0, 1, 3)
+        places = (0, 0, 1, 1), (0, 1, 1, 1), (0, 2, 1, 1), (3, 2, 1, 1), (5, 0, 1, 3)
         for (text, tip, action), place in zip(actions, places, strict=True):
             self.buttons[text].setToolTip(tip)
             self.buttons[text].clicked.connect(action)
             layout.addWidget(self.buttons[text], *place)
         layout.addWidget(self.members, 1, 0, 1, 3)
-        layout.addWidget(self.condition, 2, 0, 1, 2)
-        layout.addWidget(self.table, 3, 0, 1, 3)
+        layout.addWidget(self.condition, 2, 0, 1, 3)
+        layout.addWidget(self.reference, 3, 0, 1, 2)
+        layout.addWidget(self.table, 4, 0, 1, 3)
 
     def _add_layer(self) -> None:
         layer = self._options.labels.layer
@@ -108,6 +121,13 @@ class SeriesTab(QWidget):
         if (index := self.members.currentRow()) >= 0:
             del self._rows[index]
             self.members.removeRow(index)
+            self.reference.removeItem(index)
+
+    def _list_references(self) -> None:
+        chosen = max(self.reference.currentIndex(), 0)
+        self.reference.clear()
+        self.reference.addItems([f"against {self._text(row, 0)}" for row in range(len(self._rows))])
+        self.reference.setCurrentIndex(chosen)
 
     def _text(self, row: int, column: int) -> str:
         item = self.members.item(row, column)
@@ -121,7 +141,7 @@ class SeriesTab(QWidget):
             return
         rows, condition = list(self._rows), self.condition.text().strip() or "condition"
         names, values = ([self._text(row, column) for row in range(len(rows))] for column in (0, 1))
-        chosen = max(self.members.currentRow(), 0)
+        chosen = self.reference.currentIndex()
 
         def compare() -> "Job[tuple[Series, dict[str, Figure], _Row]]":
             from napari_synthseg.analysis.report.plots import series_plots

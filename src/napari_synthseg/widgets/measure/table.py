@@ -8,7 +8,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from napari_synthseg.analysis.specimen import Specimen
-from napari_synthseg.analysis.tables import cell_text, heading
+from napari_synthseg.analysis.tables import cell_text, unit_of
 
 _ROOT = QModelIndex()
 
@@ -65,7 +65,8 @@ class FrameView(QTableView):
         side.hide()
 
     def show_numbers(self, frame: pd.DataFrame, specimen: Specimen) -> None:
-        self.show_text(frame, [heading(column, specimen).replace(" (", "\n(") for column in frame])
+        """Under the columns' own names, by which objects are chosen."""
+        self.show_text(frame, [f"{column}\n{unit_of(column, specimen)}".strip() for column in frame])
 
     def show_text(self, frame: pd.DataFrame, headings: Collection[str] = ()) -> None:
         self.rows.fill(frame, list(headings or frame.columns))
