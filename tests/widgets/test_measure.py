@@ -134,4 +134,4 @@ def test_a_series_of_layers_with_its_outline_plot_and_report(dock, viewer, after
 def test_the_dock_fits_a_small_screen(dock, after):
     after(dock.button.click)
     assert dock.minimumSizeHint().height() < 620
-    assert dock.minimumWidth() < 480
+    assert dock.minimumSizeHint().width() < 480

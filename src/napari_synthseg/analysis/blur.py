@@ -38,4 +38,5 @@ def edge_width(specimen: Specimen, scan: Volume) -> float:
 def relative_widths(widths: np.ndarray) -> np.ndarray:
     """Each width over the median of the other known ones."""
     others = [np.delete(widths, index) for index in range(len(widths))]
-    return widths / [np.nanmedian(rest) if np.isfinite(rest).any() else np.nan for rest in others]
+    relative: np.ndarray = widths / [np.nanmedian(rest) if np.isfinite(rest).any() else np.nan for rest in others]
+    return relative

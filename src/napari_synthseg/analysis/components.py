@@ -1,15 +1,15 @@
 """Connected objects in a volume of any size: pieces are labelled slab by slab, and joined across the cuts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numba
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from skimage.measure import label
 
-from napari_synthseg.analysis.passes import slab_boxes, slab_depth
+from napari_synthseg.analysis.passes import runs, slab_boxes, slab_depth
 from napari_synthseg.analysis.specimen import Specimen
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes.lazy import LazyArray
@@ -53,12 +53,12 @@ def find_components(specimen: Specimen, regions: Array | None = None) -> Job[Com
         values = codes if regions is None else regions[box]
         return codes, values, *_label(values, specimen.planar)
 
-    records = [_blank_records(1)]
+    records = [np.zeros((1, 8), np.int64)]  # the outside's
     bases, joins, total = [], [np.zeros((2, 0), np.int64)], 0
     below: tuple[np.ndarray, np.ndarray] | None = None
     for box in boxes:
         codes, values, pieces, count = pieces_in(box)
-        records.append(_record_pieces(pieces, codes, box[0].start, _blank_records(count)))
+        records.append(_record_pieces(pieces, count, codes, box[0].start))
         if below and not specimen.planar:
             joined = (values[0] == below[0]) & (values[0] > 0)
             links = coo_array((joined[joined], (below[1][joined], pieces[0][joined] + total)), shape=(2**31, 2**31))
@@ -72,7 +72,7 @@ def find_components(specimen: Specimen, regions: Array | None = None) -> Job[Com
     pairs = np.hstack(joins)
     graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(total + 1, total + 1))
     count, owner = connected_components(graph, directed=False)
-    merged = _merge_records(np.vstack(records), owner, _blank_records(count))
+    merged = _merge_records(np.vstack(records).T, owner, count)
 
     @lru_cache(maxsize=3)
     def ids_in(slab: int) -> np.ndarray:
@@ -100,35 +100,18 @@ def _label(values: np.ndarray, planar: bool) -> tuple[np.ndarray, int]:
     return pieces, total
 
 
-def _blank_records(count: int) -> np.ndarray:
-    """Rows of code, voxels, lowest z, y, x and highest z, y, x."""
-    records = np.zeros((count, 8), np.int64)
-    records[:, 2:5] = 2**31
-    return records
+def _record_pieces(pieces: np.ndarray, count: int, codes: np.ndarray, first_slice: int) -> np.ndarray:
+    piece, first, length = runs(pieces, first_slice)
+    z, y, x = first.T
+    columns = codes[z - first_slice, y, x].astype(int), length, z, y, x, z, y, x + length - 1
+    return _merge_records(columns, piece, count + 1)[1:]
 
 
-@numba.njit(nogil=True, cache=True)
-def _record_pieces(pieces: np.ndarray, codes: np.ndarray, first_slice: int, records: np.ndarray) -> np.ndarray:
-    depth, height, width = pieces.shape
-    for z in range(depth):
-        for y in range(height):
-            start = 0
-            for x in range(width):
-                piece = pieces[z, y, x]
-                if x + 1 < width and pieces[z, y, x + 1] == piece:
-                    continue
-                if piece:
-                    records[piece - 1, 0] = codes[z, y, x]
-                    records[piece - 1, 1] += x + 1 - start
-                    low, high = (first_slice + z, y, start), (first_slice + z, y, x)
-                    for axis in range(3):
-                        records[piece - 1, 2 + axis] = min(records[piece - 1, 2 + axis], low[axis])
-                        records[piece - 1, 5 + axis] = max(records[piece - 1, 5 + axis], high[axis])
-                start = x + 1
-    return records
-
-
-def _merge_records(pieces: np.ndarray, owner: np.ndarray, objects: np.ndarray) -> np.ndarray:
-    for column, merge in enumerate([np.maximum, np.add, *[np.minimum] * 3, *[np.maximum] * 3]):
-        merge.at(objects[:, column], owner, pieces[:, column])
-    return objects
+def _merge_records(columns: Iterable[np.ndarray], owner: np.ndarray, count: int) -> np.ndarray:
+    """A row for each owner of some parts: its code, voxels, lowest z, y and x, and highest z, y and x."""
+    records = np.zeros((8, count), np.int64)
+    records[2:5] = 2**31
+    merges = np.maximum, np.add, *[np.minimum] * 3, *[np.maximum] * 3
+    for merge, merged, column in zip(merges, records, columns, strict=True):
+        merge.at(merged, owner, column)
+    return records.T

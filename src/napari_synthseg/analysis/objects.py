@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-import numba
 import numpy as np
 import pandas as pd
 
 from napari_synthseg.analysis.components import Components
-from napari_synthseg.analysis.passes import slab_boxes, slices
+from napari_synthseg.analysis.passes import runs, slab_boxes, slices
 from napari_synthseg.analysis.phases import AXES
 from napari_synthseg.analysis.specimen import Specimen
 from napari_synthseg.analysis.surfaces import surface_tensors
@@ -115,22 +114,13 @@ def _touching_border(specimen: Specimen, components: Components) -> Job[np.ndarr
     return inside
 
 
-@numba.njit(nogil=True, cache=True)
 def _add_moments(ids: np.ndarray, first_slice: int, low: np.ndarray, sums: np.ndarray, products: np.ndarray) -> None:
     """Places count from each object's own corner, so that small objects far from the origin lose no digits."""
-    depth, height, width = ids.shape
-    for z in range(depth):
-        for y in range(height):
-            start = 0
-            for x in range(width):
-                owner = ids[z, y, x]
-                if x + 1 < width and ids[z, y, x + 1] == owner:
-                    continue
-                run, corner = x + 1 - start, low[owner]
-                middle = (float(first_slice + z - corner[0]), float(y - corner[1]), (start + x) / 2 - corner[2])
-                for i in range(3):
-                    sums[owner, i] += run * middle[i]
-                    for j in range(3):
-                        products[owner, i, j] += run * middle[i] * middle[j]
-                products[owner, 2, 2] += run * (run * run - 1) / 12
-                start = x + 1
+    owner, first, length = runs(ids, first_slice)
+    middle = (first - low[owner]).T.astype(float, order="C")
+    middle[2] += (length - 1) / 2
+    for i in range(3):
+        np.add.at(sums[:, i], owner, length * middle[i])
+        for j in range(3):
+            np.add.at(products[:, i, j], owner, length * middle[i] * middle[j])
+    np.add.at(products[:, 2, 2], owner, length * (length**2 - 1.0) / 12)

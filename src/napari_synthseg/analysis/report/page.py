@@ -52,7 +52,7 @@ def write_page(
         for chapter in chapters:
             for name, table in chapter.csv.items():
                 write_csv(place(f"{name}.csv"), table)
-        images = {}
+        images: dict[str, dict[str, object]] = {}
         for name, figure in figures.items():
             yield Progress("Drawing the report", len(images), len(figures))
             svg, png = place(f"plots/{name}.svg"), place(f"plots/{name}.png")

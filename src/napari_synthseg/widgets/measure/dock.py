@@ -42,7 +42,7 @@ class MeasureDock(QWidget):
         layout.addWidget(self.button)
         layout.addWidget(self.tabs, 1)
         layout.addWidget(self.status)
-        self.setMinimumWidth(self.tabs.tabBar().sizeHint().width())
+        self.tabs.setUsesScrollButtons(False)
         self.button.clicked.connect(self.measure)
         self.series.compared.connect(self._show_series)
 
@@ -61,7 +61,7 @@ class MeasureDock(QWidget):
             found = yield from measure_volume(snapshot(labels), settings, mask and snapshot(mask))
             return found, dict(measurement_plots(found))
 
-        self.status.run(job, lambda result: self._show(*result, layer, mask_layer))
+        self.status.run(job, lambda result: self._show(result[0], result[1], layer, mask_layer))
 
     def _show(self, found: "Measurements", figures: "dict[str, Figure]", layer: Any, mask_layer: Any) -> None:
         if self._layer is not None:

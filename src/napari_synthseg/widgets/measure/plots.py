@@ -37,7 +37,8 @@ class PlotsTab(QWidget):
 
         if name:
             # A copy, since the canvas gives its figure the dock's size, which a saved plot should not have.
-            old, self.canvas = self.canvas, FigureCanvasQTAgg(deepcopy(self._figures[name]))
+            old = self.canvas
+            self.canvas = FigureCanvasQTAgg(deepcopy(self._figures[name]))  # type: ignore[no-untyped-call]
             self._layout.replaceWidget(old, self.canvas)
             old.hide()
             old.deleteLater()
