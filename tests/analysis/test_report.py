@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import json
 import re
 from html import escape
@@ -8,6 +9,10 @@ import pytest
 
 from napari_synthseg.api.analysis import measure, report
 from napari_synthseg.errors import InputError
+from napari_synthseg.imaging.greyscale import GreyScale
+from napari_synthseg.networks.model import Card, Model, write_model
+from napari_synthseg.networks.unet import FoldedUNet
+from napari_synthseg.recipe import Recipe
 from napari_synthseg.volumes import PhaseKey, Volume
 
 NAMES = ("=1+1", "<b>$\\bad$ & α</b>", "_pore")
@@ -64,3 +69,20 @@ def test_a_report_that_fails_leaves_nothing(labels, tmp_path):
     with pytest.raises(InputError, match="truth is empty"):
         report(tmp_path, measure(labels), truth=np.zeros_like(labels.data))
     assert not list(tmp_path.iterdir())
+
+
+def test_the_page_records_the_model_that_made_the_labels(labels, tmp_path):
+    phases = [{"name": name, "shape": "sphere", "size": 7} for name in NAMES[1:]]
+    recipe = Recipe.model_validate({"phase": [{"name": NAMES[0], "shape": "matrix"}, *phases]})
+    greys = {"grey_scale": GreyScale(), "quantiles": (0, 1), "roughness": 1, "phase_greys": (0, 1, 2)}
+    model = tmp_path / "model.safetensors"
+    write_model(model, Model(FoldedUNet(3, 3, (8,)), Card(recipe=recipe, seed=4711, widths=(8,), **greys)))
+    page = report(tmp_path, measure(labels, region="0:1,0:1,0:1", objects=False), model=model).read_text(
+        encoding="utf-8"
+    )
+    assert hashlib.sha256(model.read_bytes()).hexdigest() in page
+    assert "<dd>4711</dd>" in page
+    assert "shape = &#34;sphere&#34;" in page
+    assert f"numpy {np.__version__}" in page
+    with pytest.raises(InputError, match="did not make these labels"):
+        report(tmp_path, measure(Volume(labels.data, phases=labels.phases[:2])), model=model)

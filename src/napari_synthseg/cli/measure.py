@@ -33,7 +33,9 @@ Region = Annotated[str | None, typer.Option(help="The part to measure, in voxels
 Specks = Annotated[int, typer.Option(min=0, help="First give objects of fewer voxels to the phase around them.")]
 Thickness = Annotated[list[str] | None, typer.Option(help="A phase, by name or label, to find the thickness of.")]
 Out = Annotated[Path | None, typer.Option(help="A folder for the page, CSV files and plots.", rich_help_panel=_REPORT)]
-Model = Annotated[Path | None, typer.Option(help="The model, for its recipe, seed and hash.", rich_help_panel=_REPORT)]
+Model = Annotated[
+    Path | None, typer.Option(exists=True, help="The model, for its recipe, seed and hash.", rich_help_panel=_REPORT)
+]
 
 
 def measure(
@@ -91,8 +93,6 @@ def measure(
 
     found = with_progress(measure_volume(volume, settings, load_volume(mask)))
     objects = found.choose(phase, where or ()) if choosing else None
-    if chosen:
-        with_progress(write_volume(chosen, found.volume_of(objects)))
     if out:
         from napari_synthseg.workflow.report import write_report
 
@@ -107,6 +107,8 @@ def measure(
             inputs=inputs,
         )
         console.print(f"Wrote {with_progress(job)}")
+    if chosen:
+        with_progress(write_volume(chosen, found.volume_of(objects)))
     _print_measurements(found, objects, as_json=as_json)
 
 
@@ -185,7 +187,7 @@ def _print_measurements(found: "Measurements", chosen: "pd.DataFrame | None", *,
             _print(title, readable(table, found.specimen))
     if chosen is not None:
         largest = chosen.nlargest(20, "voxels")[["id", "phase", "diameter", "aspect", "touches_border", "voxels"]]
-        _print(f"{len(chosen):,} objects chosen; the largest", readable(largest, found.specimen))
+        _print(f"Objects chosen: {len(chosen):,}. The largest", readable(largest, found.specimen))
 
 
 def _print(title: str, table: "pd.DataFrame") -> None:
