@@ -23,7 +23,7 @@ class Canvas:
     @property
     def extent(self) -> Floats:
         """From the first voxel's centre to the last one's, in the recipe's unit. A section has no depth."""
-        return (np.array(self.labels.shape) - 1) * self.spacing
+        return np.asarray(self.spacing * np.subtract(self.labels.shape, 1))
 
 
 @dataclass

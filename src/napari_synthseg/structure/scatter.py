@@ -11,13 +11,14 @@ from napari_synthseg.structure.layer import Layer
 from napari_synthseg.structure.solids import Bodies, Stamps, in_voxels
 from napari_synthseg.structure.stamping import FORBIDDEN, IGNORED, PRECISION, SHUNNED, Rules, halo, paint_runs, survey
 
-PRESSED_OVERLAP = 0.25  # the share of its volume that a crowded object may lose to its neighbours, when strict
+PRESSED_OVERLAP = 0.1  # the share of its volume that a crowded object may lose to its neighbours, when strict
 PRESSURE_STEP = 0.005  # the overlap that each failed try adds to what is tolerated
 RELIEF = 0.05  # and that each success takes away
 PASSES = 200
 MOST_FAILURES = 15  # objects that found no place, less a little for each that did, before giving up
 MOST_COVERINGS = 8  # the work after which a volume counts as full, in multiples of itself
 LEAST_DROPS = 1000  # before that: objects as large as the volume seldom hit it in a way that fits
+PIECES_PER_VOXEL, LEAST_PIECES = 40, 5_000_000  # the most that are tried, which bounds the time for any recipe
 
 
 class Plan(NamedTuple):
@@ -37,11 +38,12 @@ def scatter(layer: Layer, draw: Callable[[int], Bodies], *, solid: bool) -> None
     bodies = draw(_variety(layer))
     stamps = in_voxels(bodies, canvas.spacing)
     plan = _plan(layer, bodies, stamps)
-    enough = int(PRECISION * layer.missing)
-    # Other phases are shunned only while there is room: pores still appear among tightly packed fibres.
-    for shunned in [layer.shunned, []] if layer.shunned else [[]]:
+    enough = PRECISION * layer.missing
+    # Rules that the recipe did not ask for give way in turn: pores still appear among tightly packed fibres.
+    stages = [(layer.shunned, solid)] * bool(layer.shunned) + [([], solid)] + [([], False)] * (not layer.strict)
+    for shunned, keeps_apart in stages:
         if layer.missing > enough:
-            rules = _rules(layer, shunned, solid)
+            rules = _rules(layer, shunned, keeps_apart)
             target = (layer.label, layer.missing, canvas.objects_drawn)
             voxels, objects, layer.jammed = _scatter(
                 canvas.labels, canvas.objects, stamps, plan, rules, layer.density, target, layer.rng
@@ -73,7 +75,7 @@ def _rules(layer: Layer, shunned: list[int], solid: bool) -> Rules:
         regard[layer.label] = firmly if phase.gap else SHUNNED if solid else IGNORED
     else:
         regard[layer.label] = firmly if phase.hard_core else IGNORED
-    return Rules(regard, halo(layer), *((PRESSED_OVERLAP, 600) if layer.strict else (1.0, 40)))
+    return Rules(regard, halo(layer), *((PRESSED_OVERLAP, 250) if layer.strict else (1.0, 40)))
 
 
 @compiled
@@ -92,7 +94,8 @@ def _scatter(
     runs, centre = np.empty((1024, 4), np.int64), np.zeros(3)
     slack = PRECISION * wanted
     calm = -PRESSURE_STEP * rules.patience
-    most_tries = rules.patience + int(1 / PRESSURE_STEP) + 1
+    most_tries = rules.patience + int(rules.most_overlap / PRESSURE_STEP) + 1
+    tries_left = (PIECES_PER_VOXEL * labels.size + LEAST_PIECES) // stamps.kinds.shape[1]
     painted, placed, drops, expected, pressure, failures = 0, 0, 0, 0.0, calm, 0.0
     for sweep in range(PASSES):
         shares_left = 1.0
@@ -105,11 +108,14 @@ def _scatter(
                 drops, expected = drops + 1, expected + plan.odds[body]
                 for attempt in range(most_tries):
                     _choose_centre(centre, labels.shape, stamps, plan, body, density, attempt, rng)
-                    tolerance = min(max(pressure, 0.0), rules.most_overlap)
+                    tolerance = max(pressure, 0.0)
                     runs, count, gain = survey(labels, stamps, body, centre, rules, tolerance, plan.volumes[body], runs)
                     if gain >= 0:
                         break
-                    pressure = min(pressure + PRESSURE_STEP, 1.0)
+                    pressure = min(pressure + PRESSURE_STEP, rules.most_overlap)
+                tries_left -= attempt + 1
+                if tries_left < 0:
+                    return painted, placed, True
                 if gain < 0:
                     failures += 1
                     if failures > MOST_FAILURES:
@@ -119,7 +125,7 @@ def _scatter(
                 if 0 < gain <= (wanted - painted) * (1 if sweep < PASSES // 2 else 2) + slack:
                     painted += paint_runs(labels, objects, runs, count, label, first_number + placed)
                     placed += 1
-                    pressure, failures = max(pressure - RELIEF, calm), 0.95 * failures
+                    pressure, failures = max(pressure - RELIEF, calm), 0.98 * failures
                 if painted >= wanted - slack:
                     return painted, placed, False
             if expected > MOST_COVERINGS * labels.size and drops > LEAST_DROPS:

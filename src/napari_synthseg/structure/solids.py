@@ -67,7 +67,7 @@ def in_voxels(bodies: Bodies, spacing: Floats) -> Stamps:
     round_ends = np.abs(axes[..., 0]) + np.linalg.norm(axes[..., 1:], axis=-1)
     reaches = np.where((kinds == CYLINDER)[..., None], round_ends, reaches)
     offsets = np.ascontiguousarray(bodies.offsets / spacing)
-    return Stamps(kinds, offsets, axes, np.linalg.inv(axes), reaches, *bodies.repository[:2])
+    return Stamps(kinds, offsets, axes, np.asarray(np.linalg.inv(axes), float), reaches, *bodies.repository[:2])
 
 
 @compiled

@@ -23,7 +23,7 @@ def paint(layer: Layer) -> None:
     share = np.clip(layer.share, 0.002, 0.8)
     chord = 2**1.5 * np.pi * share * np.exp(special.ndtri(share) ** 2 / 2)
     uncut = (canvas.free / canvas.labels.size) ** 0.5
-    thickness = 0.85 * chord * (1 - 0.85 * share**2)  # fitted to the median local thickness of generated volumes
+    thickness = chord * (1 - 0.85 * share**2)  # fitted to the median local thickness of generated volumes
     sigma = layer.mean_size / (thickness * max(uncut, 0.5)) / canvas.spacing
     sigma[axes_of(layer.phase)] *= np.mean(layer.phase.aspect or TYPICAL_ASPECT)
 

@@ -16,9 +16,10 @@ def paint(layer: Layer) -> None:
     canvas = layer.canvas
     reach = layer.size[1] * (1 if layer.phase.fraction is None else MOST_THICKNESSES)
     distance = distance_to(canvas.labels == layer.host, canvas.spacing, reach)
-    depth = np.minimum(distance, 1.01 * reach) / layer.thickness_field(PATCH_WIDTH * layer.mean_size)
+    depth = distance.clip(max=1.01 * reach)
+    depth /= layer.thickness_field(PATCH_WIDTH * layer.mean_size)
     if layer.phase.fraction is None:
-        layer.missing = np.count_nonzero((depth <= 1) & (canvas.labels == 0))
+        layer.missing = int(np.count_nonzero((depth <= 1) & (canvas.labels == 0)))
         paint_lowest(layer, depth)
         return
     patches = smooth_noise(depth.shape, PATCH_WIDTH * layer.mean_size / canvas.spacing, layer.rng)

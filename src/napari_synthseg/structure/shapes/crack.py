@@ -38,7 +38,7 @@ def paint(layer: Layer) -> None:
         scales = np.stack([2 / lengths, 2 / lengths / rng.uniform(0.6, 1, BATCH), np.ones(BATCH)], axis=1)
         views = scales[..., None] * random_frames(layer.phase, BATCH, rng).transpose(0, 2, 1) * canvas.spacing
         kept = rng.random(BATCH) < layer.density.at(centres)
-        cracks = (centres[kept], np.ascontiguousarray(views[kept]), openings[kept])
+        cracks = (centres[kept], np.ascontiguousarray(views[kept]), openings[kept], views[kept, 2] / canvas.spacing**2)
         missing, drawn = _open(canvas.labels, score, owners, relief, highest, cracks, missing, drawn)
         if missing <= 0:
             break
@@ -52,12 +52,12 @@ def _open(
     owners: Numbers,
     relief: Field,
     highest: float,
-    cracks: tuple[Floats, Floats, Floats],
+    cracks: tuple[Floats, Floats, Floats, Floats],
     missing: int,
     drawn: int,
 ) -> tuple[int, int]:
     """Scores rise from crack to crack and from each one's middle outwards, so the last is cut short, not thinned."""
-    centres, views, openings = cracks
+    centres, views, openings, normals = cracks
     for crack in range(len(centres)):
         if missing <= 0:
             break
@@ -70,7 +70,12 @@ def _open(
                 if low > high:
                     continue
                 for x in range(math.ceil(low), math.floor(high) + 1):
-                    across = ((w + x * view[2, 2] + relief[z, y, x]) / half) ** 2
+                    # The relief is read on the crack's plane, so that both faces follow it alike.
+                    height = w + x * view[2, 2]
+                    k = min(max(round(z - height * normals[crack, 0]), 0), labels.shape[0] - 1)
+                    j = min(max(round(y - height * normals[crack, 1]), 0), labels.shape[1] - 1)
+                    i = min(max(round(x - height * normals[crack, 2]), 0), labels.shape[2] - 1)
+                    across = ((height + relief[k, j, i]) / half) ** 2
                     if across < 1 and labels[z, y, x] == 0 and score[z, y, x] == np.inf:
                         outward = (u + x * view[0, 2]) ** 2 + (v + x * view[1, 2]) ** 2
                         if across + outward**3 < 1:

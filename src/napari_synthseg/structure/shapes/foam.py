@@ -15,7 +15,7 @@ NEIGHBOURS = 24
 BUBBLE_SIZES = (0.7, 1.5)  # in mean distances between bubbles
 BUBBLE_FRACTION = 0.55
 REACH = 1.2  # how far a cell may extend from its bubble's centre, in the same unit
-PLATEAU_BORDER = 0.12  # how far from a closed cell's edges its walls thicken, in the same unit
+PLATEAU_BORDER = 0.09  # how far from a closed cell's edges its walls thicken, in the same unit
 LEAST_PITCH = 4  # voxels between bubbles, below which nothing would be left of a cell
 TYPICAL_ASPECT = (1.5, 1.5)  # of oriented cells
 
@@ -23,8 +23,9 @@ TYPICAL_ASPECT = (1.5, 1.5)  # of oriented cells
 def wall_distance(layer: Layer, open_cells: bool) -> Field:
     """How far each voxel lies from the middle of a wall or strut."""
     canvas, share = layer.canvas, np.clip(layer.share, 1e-3, 0.95)
-    # A Voronoi foam has about 2.7 / pitch of wall area and 5.4 / pitch² of edge length in unit volume.
-    thicknesses = np.sqrt(7 / -np.log(1 - share)) if open_cells else 1.05 / (1 - (1 - share) ** (1 / 3))
+    # A Voronoi foam has about 2.7 / pitch of wall area and 5.4 / pitch² of edge length in unit volume. The factors
+    # allow for thicker junctions, and were fitted to the median local thickness of generated volumes.
+    thicknesses = np.sqrt(5.5 / -np.log(1 - share)) if open_cells else 0.75 / (1 - (1 - share) ** (1 / 3))
     pitch = max(thicknesses * layer.mean_size, LEAST_PITCH * canvas.spacing.min())
     stretch = np.ones(3)
     stretch[axes_of(layer.phase)] = np.mean(layer.phase.aspect or TYPICAL_ASPECT)

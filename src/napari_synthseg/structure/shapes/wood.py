@@ -16,9 +16,10 @@ EDGE, SHIFT, STRETCH, RAY, RAY_SHIFT = range(5)  # those traits, each uniform fr
 # Lengths are in tracheid widths.
 WARP, WARP_ACROSS, WARP_ALONG = 0.09, 0.8, 5.0  # how far walls wander, and over what sigmas
 ZIGZAG = 0.09  # how far a cell bulges into the next file, which makes some cells hexagonal
-CORNER = 0.3
+CORNER = 0.25
+WALL_PER_THICKNESS = 0.75  # measured: corners make the median local thickness greater than a wall
 RAY_ODDS, RAY_PERIOD, RAY_HEIGHT, RAY_HALF_WIDTH, RAY_CELL_HEIGHT = 0.3, 12.0, 5.0, 0.26, 0.7
-PIT_ODDS, PIT_RADIUS = 0.15, 0.11
+PIT_ODDS, PIT_RADIUS = 0.3, 0.11
 
 
 def wall_distance(layer: Layer) -> Field:
@@ -27,7 +28,7 @@ def wall_distance(layer: Layer) -> Field:
     flatness = float(np.mean(layer.phase.aspect or 1))
     # The lumen takes (1 - t / width) (1 - t flatness / width) of a cell, less about a tenth for corners and rays.
     share, half_sum = np.clip(0.9 * layer.share, 1e-3, 0.95), (1 + flatness) / 2
-    width = layer.mean_size * flatness / (half_sum - np.sqrt(half_sum**2 - flatness * share))
+    width = WALL_PER_THICKNESS * layer.mean_size * flatness / (half_sum - np.sqrt(half_sum**2 - flatness * share))
 
     axis = (axes_of(layer.phase) or [0])[0]
     across, turn = [other for other in range(3) if other != axis], rng.uniform(0, 2 * np.pi)
