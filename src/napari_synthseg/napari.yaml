@@ -15,6 +15,25 @@ contributions:
     - id: napari-synthseg.measure
       title: Measure phases and objects
       python_name: napari_synthseg.widgets.measure.dock:MeasureDock
+    - id: napari-synthseg.segment
+      title: Segment from clicks
+      python_name: napari_synthseg.widgets.dock:SegmentDock
+    - id: napari-synthseg.compare
+      title: Compare labels with a truth
+      python_name: napari_synthseg.widgets.compare_dock:CompareDock
+    - id: napari-synthseg.composite_3d
+      title: Open the 3D sample
+      python_name: napari_synthseg.plugin.sample:composite_3d
+    - id: napari-synthseg.composite_2d
+      title: Open the 2D sample
+      python_name: napari_synthseg.plugin.sample:composite_2d
+  sample_data:
+    - command: napari-synthseg.composite_3d
+      key: composite-3d
+      display_name: Composite with clicks (3D)
+    - command: napari-synthseg.composite_2d
+      key: composite-2d
+      display_name: Composite with clicks (2D)
   readers:
     - command: napari-synthseg.read
       accepts_directories: true
@@ -33,8 +52,15 @@ contributions:
       layer_types: [image]
       filename_extensions: [.tif, .tiff, .zarr, .raw, .mhd]
   widgets:
+    - command: napari-synthseg.segment
+      display_name: Segment
+    - command: napari-synthseg.compare
+      display_name: Compare
     - command: napari-synthseg.measure
       display_name: Measure
   menus:
+    napari/layers/segment:
+      - command: napari-synthseg.segment
     napari/layers/measure:
+      - command: napari-synthseg.compare
       - command: napari-synthseg.measure

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from napari_synthseg.cli import generate, measure, run, score, segment, train
+from napari_synthseg.cli import generate, gui, measure, run, score, segment, train
 from napari_synthseg.cli.console import console
 from napari_synthseg.errors import InputError
 
@@ -14,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(gui.gui)
 app.command()(run.demo)
 app.command()(run.run)
 app.command()(generate.generate)

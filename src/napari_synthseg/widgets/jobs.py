@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 from qtpy.QtCore import QCoreApplication, QObject, Signal
@@ -11,6 +12,31 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job
 
 logger = logging.getLogger(__name__)
+
+_OUT_OF_MEMORY = "There was not enough memory. Close other programs or layers, or work on a smaller region."
+_OUT_OF_MEMORY_SIGNS = ("out of memory", "can't allocate memory", "not enough memory")  # torch's, as RuntimeError
+
+_running = threading.local()
+
+
+class _StoppedError(BaseException):
+    """Not an Exception, so that no library on the way mistakes it for a failure."""
+
+
+def check_stop() -> None:
+    """End the calling job here if it has been told to stop. It is for work that is long between two yields."""
+    if (stop := getattr(_running, "stop", None)) and stop.is_set():
+        raise _StoppedError
+
+
+def explain(error: Exception) -> str:
+    """A failure in words for the user. What is not their input's fault is logged as well."""
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError) or any(sign in str(error) for sign in _OUT_OF_MEMORY_SIGNS):
+        return _OUT_OF_MEMORY
+    logger.error("A job failed", exc_info=error)
+    return f"{type(error).__name__}: {error}"
 
 
 class JobRunner(QObject):
@@ -52,22 +78,32 @@ class JobRunner(QObject):
         if self._stop:
             self._stop.set()
 
+    def cancel(self) -> None:
+        """Stop the job, and report nothing more of it."""
+        self.stop()
+        self._stop = None
+
+    def wait(self) -> None:
+        """Block until the thread has ended."""
+        if self._thread:
+            self._thread.join()
+
     def _work(self, make_job: Callable[[], Job[Any]], stop: threading.Event, older: threading.Thread | None) -> None:
         if older:
             older.join()
+        _running.stop = stop
         try:
-            job = make_job()
-            while not stop.is_set() and threading.main_thread().is_alive():
-                self._relay(stop, "progressed", next(job))
-            job.close()
+            check_stop()
+            with closing(make_job()) as job:
+                while not stop.is_set() and threading.main_thread().is_alive():
+                    self._relay(stop, "progressed", next(job))
             self._relay(stop, "stopped")
         except StopIteration as end:
             self._relay(stop, "returned", end.value)
-        except (InputError, OSError) as error:
-            self._relay(stop, "failed", str(error))
+        except _StoppedError:
+            self._relay(stop, "stopped")
         except Exception as error:
-            logger.exception("A background job failed")
-            self._relay(stop, "failed", f"{type(error).__name__}: {error}")
+            self._relay(stop, "failed", explain(error))
 
     def _relay(self, stop: threading.Event, signal: str, *values: object) -> None:
         try:

@@ -1,0 +1,38 @@
+"""Clicks as a Points layer with a phase feature, which gives adding, moving and deleting for free."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from napari_synthseg.recipe import Click, Recipe
+from napari_synthseg.volumes import Shape
+from napari_synthseg.widgets.layers import Overlays
+
+
+def add_clicks_layer(overlays: Overlays, ndim: int, clicks: Sequence[Click], recipe: Recipe) -> Any:
+    points = np.array([(z or 0, y, x)[-ndim:] for _, z, y, x in clicks], dtype=float).reshape(-1, ndim)
+    features = {"phase": np.array([click.phase for click in clicks], dtype=object)}
+    style = {"size": 4, "canvas_size_limits": (9, 16), "border_color": "white", "border_width": 0.15}
+    layer = overlays.add("clicks", "points", points, name="Clicks", ndim=ndim, features=features, **style)
+    colour_clicks(layer, recipe)
+    return layer
+
+
+def clicks_in(layer: Any) -> list[Click]:
+    """Each point's nearest voxel, even where that lies outside the scan."""
+    if layer is None:
+        return []
+    voxels = np.round(layer.data).astype(int).tolist()
+    return [Click(phase, *[0, *voxel][-3:]) for phase, voxel in zip(layer.features["phase"], voxels, strict=False)]
+
+
+def lies_in(click: Click, shape: Shape) -> bool:
+    return all(0 <= (at or 0) < length for at, length in zip(click[1:], shape, strict=True))
+
+
+def colour_clicks(layer: Any, recipe: Recipe) -> None:
+    # Not through current_face_color, which would also recolour the point that was added last.
+    colours = dict(zip(recipe.names, recipe.colours, strict=True))
+    if len(layer.data):
+        layer.face_color = [colours.get(phase, "grey") for phase in layer.features["phase"]]

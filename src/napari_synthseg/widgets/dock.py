@@ -1,0 +1,181 @@
+"""The main dock, which leads from a scan to an exported segmentation."""
+
+import time
+from typing import Any
+
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtWidgets import QMenu, QScrollArea, QSizePolicy, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+
+from napari_synthseg.widgets.autosave import Autosave
+from napari_synthseg.widgets.controls import Button, Choice, Note, column, row
+from napari_synthseg.widgets.footer import Footer
+from napari_synthseg.widgets.greys import GreyWatch
+from napari_synthseg.widgets.layers import unwrapped
+from napari_synthseg.widgets.opening import Opening
+from napari_synthseg.widgets.segmentation import Segmenting
+from napari_synthseg.widgets.session import Session
+from napari_synthseg.widgets.steps.compare import CompareStep
+from napari_synthseg.widgets.steps.correct import CorrectStep
+from napari_synthseg.widgets.steps.preview import PreviewStep
+from napari_synthseg.widgets.steps.sample import SampleStep
+from napari_synthseg.widgets.steps.save import SaveStep
+from napari_synthseg.widgets.steps.segment import SegmentStep
+from napari_synthseg.widgets.steps.step import Step
+from napari_synthseg.widgets.steps.train import TrainStep
+from napari_synthseg.widgets.training import Training
+
+WIDTH = 410  # pixels
+
+_WELCOME = "Segment a CT scan from about ten clicks on each phase. Open a scan, or drop one onto the canvas."
+
+
+def scrolling(page: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(page)
+    return area
+
+
+def is_removal(widget: QWidget, event: QEvent | None) -> bool:
+    """A dock's X takes the widget from its parent, and sends no close event. Hiding it must not end a job."""
+    return event is not None and event.type() == QEvent.Type.ParentChange and widget.parent() is None
+
+
+class SegmentDock(QWidget):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__()
+        self.session = session = Session(unwrapped(napari_viewer), self)
+        self._watch, self.autosave = GreyWatch(session), Autosave(session)
+        self.segmenting = segmenting = Segmenting(session)
+        self.training = training = Training(session, segmenting)
+        self.opening = Opening(self, session, segmenting, self.autosave)
+        self.sample, self.preview = SampleStep(session, self._watch), PreviewStep(session, self._watch)
+        self.train, self.segment = TrainStep(session, training), SegmentStep(session, segmenting)
+        self.correct = CorrectStep(session, training, segmenting)
+        self.compare = CompareStep(session, segmenting, self._watch)
+        self.save = SaveStep(session, segmenting, self.autosave)
+        self.steps = self.sample, self.preview, self.train, self.segment, self.correct, self.compare, self.save
+        self._entered: Step | None = None
+        self._build()
+        session.changed.connect(self._refresh)
+        session.leaving.connect(self._leave)
+        session.scan_chosen.connect(self._start_over)
+        self.opening.restored.connect(self._start_over)
+        session.choose_likeliest()
+        self._refresh()
+
+    def go_to(self, step: Step) -> None:
+        self.tabs.setCurrentIndex(self.steps.index(step))
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH, 640)
+
+    def event(self, event: QEvent | None) -> bool:
+        if is_removal(self, event):
+            self.shut_down()
+        return super().event(event)
+
+    def shut_down(self) -> None:
+        """The work stays with the scan's layer, for the next dock."""
+        self.session.close()
+        self._watch.close()
+        self.autosave.close()
+
+    def _build(self) -> None:
+        activity, opening = self.session.activity, self.opening
+        self.scans = Choice(tip="The image layer to segment. Each has its own clicks, paint and model.")
+        self.scans.activated.connect(self._on_scan)
+        ways = {
+            "Open a scan…": opening.ask_for_scan,
+            "Open a project…": opening.ask_for_project,
+            "Try the sample": opening.open_scan,
+        }
+        self.openers = [Button(text, action, activity) for text, action in ways.items()]
+        self._open, menu = Button("Open", lambda: None, activity), QMenu(self)
+        for opener in self.openers:
+            menu.addAction(opener.text(), opener.click)
+        self._open.setMenu(menu)
+        self._open.setFixedWidth(70)
+        self._offer_note = Note()
+        self.restore = Button("Restore", opening.restore, activity).stand_out()
+        self.discard = Button("Discard", self.autosave.discard_offer, activity)
+        self._offer = column(self._offer_note, row(self.restore, self.discard))
+        self.tabs = QTabBar()
+        self.tabs.setUsesScrollButtons(False)
+        self.tabs.setDrawBase(False)
+        self.tabs.setStyleSheet("QTabBar::tab { padding: 4px 1px; }")
+        self.pages = QStackedWidget()
+        for step in self.steps:
+            self.tabs.addTab(step.title)
+            self.pages.addWidget(scrolling(step))
+        self._welcome = column(self.openers[0].stand_out(), *self.openers[1:])
+        self._welcome.layout().addStretch()  # type: ignore[union-attr]
+        self.pages.addWidget(self._welcome)
+        self.tabs.currentChanged.connect(self._turn)
+        self.advice = Note(_WELCOME)
+        self.advice.setStyleSheet("QLabel { background: rgba(61, 155, 224, 45); border-radius: 3px; padding: 5px; }")
+        self.footer = Footer(activity)
+        self.next = Button("", self._go_on, activity)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 2, 4, 4)
+        for part in row("Scan", self.scans, self._open), self._offer, self.tabs, self.advice:
+            layout.addWidget(part)
+        layout.addWidget(self.pages, stretch=1)
+        layout.addWidget(self.footer)
+        layout.addWidget(self.next)
+        self.setMinimumWidth(WIDTH)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+    def _leave(self) -> None:
+        step, self._entered = self._entered, None
+        if step:
+            step.leave()
+
+    def _turn(self) -> None:
+        session = self.session
+        self._leave()
+        if session.scan is not None:
+            step = self.steps[self.tabs.currentIndex()]
+            session.show_only(step.shows)
+            with session.activity.reporting():
+                step.enter()
+            self._entered = step
+        self._refresh()
+
+    def _start_over(self) -> None:
+        work = self.session.work
+        own_model = work.trained and work.trained.fits(work.recipe) and self.session.scan and self.session.clicks()
+        step = self.segment if own_model else self.sample
+        if step is self.steps[self.tabs.currentIndex()]:
+            self._turn()
+        else:
+            self.go_to(step)
+
+    def _go_on(self) -> None:
+        self.session.activity.say("")
+        self.tabs.setCurrentIndex(self.tabs.currentIndex() + 1)
+
+    def _on_scan(self) -> None:
+        with self.session.activity.reporting():
+            if self.scans.value is not None:
+                self.session.choose(self.scans.value)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session, step, index = self.session, self._entered, self.tabs.currentIndex()
+        layers = [(layer.name, layer) for layer in session.candidates()]
+        self.scans.offer(layers if step else [("Choose a layer" if layers else "None is open", None), *layers])
+        self.scans.show_value(session.scan)
+        self.tabs.setEnabled(step is not None)
+        self.pages.setCurrentIndex(index if step else len(self.steps))
+        self.next.setVisible(step is not None and step is not self.steps[-1])
+        offer = self.autosave.offer
+        self._offer.setVisible(offer is not None)
+        if offer and offer.exists():
+            when = time.strftime("%d %B at %H:%M", time.localtime(offer.stat().st_mtime))
+            self._offer_note.tell(f"There is unsaved work on this scan from {when}.", warning=True)
+        if step:
+            step.refresh()
+            self.next.stand_out(step.done()).setText(f"Next: {self.steps[min(index + 1, len(self.steps) - 1)].title}")
+        self.advice.setText(step.advice() if step else _WELCOME)

@@ -1,0 +1,145 @@
+"""The layers that the dock lays over a scan, and keeps in the same place as it."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from napari.layers import Layer
+
+from napari_synthseg.plugin.layers import PHASES, LayerData, phase_colormap
+from napari_synthseg.recipe import Recipe
+from napari_synthseg.volumes import PhaseKey, Triple, units
+
+# From the bottom of the layer list to the top.
+Role: TypeAlias = Literal[
+    "outside", "segmentation", "live", "map", "outline", "corrections", "truth", "errors", "clicks", "ruler"
+]
+PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+ROLE = "synthseg"  # in the metadata of every layer that the dock made
+
+_SOURCE = "opened_from"
+
+
+class Flat:
+    """The one slice of a volume, for a layer that has two axes."""
+
+    ndim = 2
+
+    def __init__(self, volume: Any) -> None:
+        self.volume, self.shape, self.dtype = volume, volume.shape[1:], volume.dtype
+        self.size = self.shape[0] * self.shape[1]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.volume[0], dtype)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.volume[(0, *np.index_exp[key])]
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        self.volume[(0, *np.index_exp[key])] = values
+
+
+def shaped_for(layer: Any, voxels: Any) -> Any:
+    """Voxels on three axes, with as many as the layer has."""
+    return voxels if layer.ndim == 3 else Flat(voxels)
+
+
+def voxels_of(layer: Any) -> Any:
+    """The reverse of `shaped_for`."""
+    return layer.data.volume if isinstance(layer.data, Flat) else layer.data
+
+
+def unwrapped(viewer: Any) -> Any:
+    """A plugin is handed a proxy, through which no layer is identical to itself."""
+    return getattr(viewer, "__wrapped__", viewer)
+
+
+def keys_of(recipe: Recipe) -> tuple[PhaseKey, ...]:
+    return tuple(PhaseKey(name, colour) for name, colour in zip(recipe.names, recipe.colours, strict=True))
+
+
+def colour_phases(layer: Any, phases: Sequence[PhaseKey]) -> None:
+    if layer.metadata.get(PHASES) != tuple(phases):
+        layer.metadata[PHASES] = tuple(phases)
+        layer.colormap = phase_colormap(phases)
+        layer.features = {"index": range(len(phases) + 1), "phase": ["", *(phase.name for phase in phases)]}
+
+
+def placement_of(layer: Any) -> dict[str, Any]:
+    return {key: getattr(layer, key) for key in PLACEMENT} | {"affine": layer.affine.affine_matrix.copy()}
+
+
+def add_layer_data(viewer: Any, layer: LayerData, source: Path | None = None) -> Any:
+    added = Layer.create(*layer)
+    added.metadata[_SOURCE] = source and source.absolute()
+    return viewer.add_layer(added)
+
+
+def source_of(layer: Any) -> Path | None:
+    path = layer.metadata.get(_SOURCE) or layer.source.path
+    return Path(path) if path else None
+
+
+def set_voxel_size(layer: Any, size: Triple) -> None:
+    _stretch(layer, np.divide(size[-layer.ndim :], np.abs(layer.scale)), ("um",) * layer.ndim)
+
+
+def use_world_units(viewer: Any, layer: Any) -> None:
+    """napari draws layers in one unit, but finds the voxel under the mouse as if each layer had that unit too."""
+    world = viewer.layers.units
+    if world and (world := world[-layer.ndim :]) != layer.units:
+        own, common = ([units.micrometres(1, str(unit)) for unit in each] for each in (layer.units, world))
+        if np.isfinite(factors := np.divide(own, common)).all():
+            _stretch(layer, factors, world)
+
+
+def _stretch(layer: Any, factors: np.ndarray, new_units: Sequence[Any]) -> None:
+    affine = layer.affine.affine_matrix.copy()
+    affine[:-1, -1] *= factors
+    layer.scale, layer.translate, layer.affine = layer.scale * factors, layer.translate * factors, affine
+    layer.units = new_units
+
+
+class Overlays:
+    """A scan's layers by their roles."""
+
+    def __init__(self, viewer: Any, scan: Any, layers: dict[Role, Any]) -> None:
+        self._viewer, self._scan, self._layers = viewer, scan, layers
+
+    def get(self, role: Role) -> Any:
+        return self._layers.get(role)
+
+    def add(self, role: Role, kind: str, data: Any, **options: Any) -> Any:
+        """In place of any that has this role. The layer that the user is working in stays the active one."""
+        self.remove(role)
+        active = self._viewer.layers.selection.active
+        layer = Layer.create(data, {**placement_of(self._scan), "metadata": {ROLE: role}, **options}, kind)
+        self._layers[role] = layer
+        order = get_args(Role)
+        above = [each for key, each in self._layers.items() if order.index(key) > order.index(role)]
+        places = [self._viewer.layers.index(each) for each in above]
+        floor = self._viewer.layers.index(self._scan) + 1
+        self._viewer.layers.insert(max(floor, min(places, default=len(self._viewer.layers))), layer)
+        if active in list(self._viewer.layers):
+            self._viewer.layers.selection.active = active
+        return layer
+
+    def add_labels(self, role: Role, voxels: Any, phases: Sequence[PhaseKey], **options: Any) -> Any:
+        layer = self.add(role, "labels", shaped_for(self._scan, voxels), **options)
+        colour_phases(layer, phases)
+        return layer
+
+    def remove(self, role: Role) -> None:
+        if (layer := self._layers.pop(role, None)) is not None:
+            self._viewer.layers.remove(layer)
+
+    def show_only(self, roles: Collection[Role]) -> None:
+        for role, layer in self._layers.items():
+            if layer.visible != (role in roles):
+                layer.visible = role in roles
+
+    def follow_scan(self) -> None:
+        for key, value in placement_of(self._scan).items():
+            for layer in self._layers.values():
+                setattr(layer, key, value)

@@ -1,0 +1,123 @@
+"""Bringing a scan, a sample, a project or recovered work into the session."""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from qtpy.QtCore import QObject, Signal
+from qtpy.QtWidgets import QWidget
+
+from napari_synthseg.plugin.layers import LayerData, layer_data
+from napari_synthseg.plugin.reader import read_layers
+from napari_synthseg.plugin.sample import composite_3d
+from napari_synthseg.progress import Job, Progress
+from napari_synthseg.volumes import Volume
+from napari_synthseg.widgets import controls
+from napari_synthseg.widgets.activity import Task
+from napari_synthseg.widgets.autosave import Autosave
+from napari_synthseg.widgets.layers import add_layer_data, set_voxel_size
+from napari_synthseg.widgets.segmentation import Segmenting
+from napari_synthseg.widgets.session import Session
+from napari_synthseg.widgets.work import Trained
+from napari_synthseg.workflow.paint import Paint
+from napari_synthseg.workflow.project import INDEX, PAINT_NAMES, Project, ScanNotFoundError, find_scan, read_project
+
+
+class Opened(NamedTuple):
+    scan_file: Path
+    layer: LayerData
+    project: Project
+
+
+def _read_layers(path: Path | None) -> Job[list[LayerData]]:
+    yield Progress("Opening", 0, 0)
+    return read_layers(str(path)) if path else composite_3d()
+
+
+def _read_project(folder: Path, elsewhere: Path | None) -> Job[Opened | ScanNotFoundError]:
+    yield Progress("Opening", 0, 0)
+    try:
+        path, scan = find_scan(folder, elsewhere)
+    except ScanNotFoundError as error:
+        return error
+    return Opened(path, layer_data(scan, path.stem), read_project(folder, scan.shape))
+
+
+def _read_recovery(folder: Path, scan: Volume) -> Job[Project]:
+    yield Progress("Restoring", 0, 0)
+    return read_project(folder, scan.shape)
+
+
+class Opening(QObject):
+    restored = Signal()
+
+    def __init__(self, dock: QWidget, session: Session, segmenting: Segmenting, autosave: Autosave) -> None:
+        super().__init__(dock)
+        self._dock, self._session, self._segmenting, self._autosave = dock, session, segmenting, autosave
+
+    def ask_for_scan(self) -> None:
+        if path := controls.ask_to_open(self._dock, "Open a scan"):
+            self.open_scan(path)
+
+    def ask_for_project(self) -> None:
+        if path := controls.ask_to_open(self._dock, "Open a project", f"Projects ({INDEX})"):
+            self.open_project(path.parent)
+
+    def open_scan(self, path: Path | None = None) -> None:
+        """Without a path, the sample."""
+        self._session.activity.start(Task("Opening", partial(_read_layers, path), partial(self._on_layers, path)))
+
+    def open_project(self, folder: Path, elsewhere: Path | None = None) -> None:
+        folder = folder.absolute()
+        job = partial(_read_project, folder, elsewhere)
+        self._session.activity.start(Task("Opening", job, partial(self._on_project, folder)))
+
+    def restore(self) -> None:
+        session, folder = self._session, self._autosave.offer
+        begun = session.project() != session.work.saved
+        if folder and (not begun or controls.confirm(self._dock, "Replace what you have done since opening it?")):
+            job = partial(_read_recovery, folder, session.volume())
+            session.activity.start(Task("Restoring", job, self._on_recovery))
+
+    def _on_layers(self, path: Path | None, layers: list[LayerData]) -> None:
+        added = [add_layer_data(self._session.viewer, layer, path) for layer in layers]
+        if added[0] in self._session.candidates():
+            self._session.choose(added[0])
+            self._session.viewer.reset_view()
+        else:
+            self._session.activity.say("That file is a segmentation, so it was opened as labels.")
+
+    def _on_project(self, folder: Path, opened: Opened | ScanNotFoundError) -> None:
+        session = self._session
+        if isinstance(opened, ScanNotFoundError):
+            session.activity.warn(str(opened))
+            if path := controls.ask_to_open(self._dock, "Where is the project's scan now?"):
+                self.open_project(folder, path)
+            return
+        self._on_layers(opened.scan_file, [opened.layer])
+        self._take(opened.project, "The model is from the project.")
+        work = session.work
+        work.folder, work.scan_file, work.saved = folder, opened.scan_file, session.project()
+        session.activity.say(f"Opened {folder.name}.")
+
+    def _on_recovery(self, project: Project) -> None:
+        self._take(project, "The model was restored with your work.")
+        self._autosave.flush()
+        if self._session.work.autosaved:
+            self._autosave.discard_offer()
+        self._session.activity.say("Your work is restored. Save it as a project to keep it.")
+
+    def _take(self, project: Project, origin: str) -> None:
+        session, work = self._session, self._session.work
+        work.recipe, work.choices, work.run, session.phase = project.recipe, project.choices, None, 0
+        work.trained = Trained(project.model, origin) if project.model else None
+        if project.recipe.voxel_size and project.recipe.voxel_size != session.volume().voxel_size:
+            set_voxel_size(session.scan, project.recipe.voxel_size)
+            session.viewer.reset_view()
+        session.set_clicks(project.clicks)
+        for name in PAINT_NAMES:
+            if name in project.paint or session.overlays.get(name) is not None:
+                session.set_paint(name, project.paint.get(name, Paint(session.volume().shape)))
+        self.restored.emit()
+        if work.trained and work.trained.fits(work.recipe):
+            self._segmenting.this_slice()

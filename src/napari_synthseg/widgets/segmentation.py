@@ -1,0 +1,219 @@
+"""A segmentation that fills in tile by tile, and its layers."""
+
+import copy
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from qtpy.QtCore import QObject, QTimer
+from skimage.measure import block_reduce
+
+from napari_synthseg.progress import Job, Progress
+from napari_synthseg.volumes import Box, Shape, Volume
+from napari_synthseg.widgets.activity import Task
+from napari_synthseg.widgets.jobs import check_stop
+from napari_synthseg.widgets.layers import colour_phases, shaped_for, voxels_of
+from napari_synthseg.widgets.session import Session
+from napari_synthseg.widgets.view import centre_of_view, slice_in_view
+from napari_synthseg.widgets.work import Trained
+from napari_synthseg.workflow.project import Project
+
+if TYPE_CHECKING:
+    from napari_synthseg.networks.model import Model
+
+OPACITY = 0.45
+UNCERTAINTY = 0  # among the maps, whose others are the probabilities of labels 1..K
+
+_EDGES = {2: 768, 3: 128}  # of a tile: small enough to show soon, large enough that its halo is not most of the work
+_DOUBT_EDGE = 16  # doubt is averaged over squares, since every boundary is doubtful along a thin line
+_DOUBTS_A_TILE = 40
+_REDRAW_MS = 150
+
+
+@dataclass(frozen=True)
+class Filled(Progress):
+    """A tile has been written."""
+
+
+def stoppable(model: "Model") -> "Model":
+    """A copy that heeds Stop between its layers, as one tile can take many seconds."""
+    network = copy.deepcopy(model.network)
+    for module in network.modules():
+        module.register_forward_pre_hook(lambda *_: check_stop())
+    return replace(model, network=network)
+
+
+@dataclass(eq=False)
+class Segmentation:
+    """Everything in it comes from one model, seeing the scan in one way."""
+
+    trained: Trained
+    outlook: object
+    views: int
+    with_maps: bool
+    labels: Any = None
+    maps: list[Any] = field(default_factory=list)
+    regions: list[Box] = field(default_factory=list)
+    """Those that were finished."""
+    tiles: list[Box] = field(default_factory=list)
+    doubts: dict[Shape, float] = field(default_factory=dict)
+    complete: bool = False
+
+    def fill(self, scan: Volume, project: Project, regions: list[Box], centre: Shape) -> Job[None]:
+        from napari_synthseg.workflow.segment import TileDone, blank_labels, match_scan, segment_tiles
+
+        trained = self.trained
+        model = stoppable(trained.model)
+        if trained.match is None or trained.matched_for != self.outlook:
+            trained.match = yield from match_scan(scan, model, project.clicks, mask=project.mask(scan))
+            trained.matched_for = self.outlook
+        if self.labels is None:
+            self.maps = [blank_labels(scan.shape) for _ in range(len(model.phases) + 1 if self.with_maps else 0)]
+            self.labels = blank_labels(scan.shape)
+        for region in regions:
+            if self.complete or region in self.regions:
+                continue
+            for progress in segment_tiles(
+                scan,
+                model,
+                trained.match,
+                views=self.views,
+                region=region,
+                nearest_to=centre,
+                edge=_EDGES[model.recipe.dimensions],
+                skip=lambda box, _: box in self.tiles,
+                with_probabilities=True,
+            ):
+                if isinstance(progress, TileDone):
+                    assert progress.probabilities is not None
+                    self._put(progress.box, progress.labels, [progress.uncertainty, *progress.probabilities])
+                    progress = Filled(progress.stage, progress.done, progress.total)
+                yield progress
+            self.regions.append(region)
+            self.complete = tuple(span.stop - span.start for span in region) == scan.shape
+
+    def _put(self, box: Box, labels: np.ndarray, maps: list[np.ndarray]) -> None:
+        self.labels[box] = labels
+        for store, values in zip(self.maps, maps, strict=False):
+            store[box] = values
+        doubt = block_reduce(maps[UNCERTAINTY], (1, _DOUBT_EDGE, _DOUBT_EDGE), np.sum)
+        worst = np.argsort(doubt, axis=None)[-_DOUBTS_A_TILE:]
+        doubts = dict(self.doubts)  # the GUI thread may be reading the old one
+        for square in np.transpose(np.unravel_index(worst, doubt.shape)):
+            middle = np.minimum((square + 0.5) * (1, _DOUBT_EDGE, _DOUBT_EDGE), np.subtract(labels.shape, 1))
+            z, y, x = (int(at) + span.start for at, span in zip(middle, box, strict=True))
+            doubts[z, y, x] = float(doubt[tuple(square)])
+        self.doubts = doubts
+        self.tiles.append(box)
+
+
+class Segmenting(QObject):
+    """Runs segmentations, and sees to it that the layer's name says whether it is whole and up to date."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session = session
+        self.map: int | None = None
+        self._filling: Segmentation | None = None
+        self._redraw = QTimer(self)
+        self._redraw.setSingleShot(True)
+        self._redraw.setInterval(_REDRAW_MS)
+        self._redraw.timeout.connect(self._refresh_layers)
+        session.changed.connect(self._name_layer)
+
+    def current(self) -> Segmentation | None:
+        """The result on screen, unless it is out of date."""
+        work = self._session.work
+        result = work.result
+        if result is None or result.trained is not work.trained or not result.trained.fits(work.recipe):
+            return None
+        return result if (result.outlook, result.views) == (self._session.outlook(), work.choices.views) else None
+
+    def whole(self) -> Box:
+        z, y, x = (slice(0, length) for length in self._session.volume().shape)
+        return z, y, x
+
+    def this_slice(self) -> None:
+        self.start([slice_in_view(self._session.viewer, self._session.scan)])
+
+    def everything(self) -> None:
+        self.start([self.whole()])
+
+    def start(self, regions: list[Box]) -> None:
+        self._session.activity.start(self.task(regions)[0])
+
+    def task(self, regions: list[Box]) -> tuple[Task, Segmentation]:
+        session = self._session
+        scan, trained, project = session.volume(), session.trained(), session.project()
+        centre = centre_of_view(session.viewer, session.scan)
+        result = self.current()
+        if result is None or (self.map is not None and not result.with_maps):
+            result = Segmentation(trained, session.outlook(), project.choices.views, with_maps=self.map is not None)
+        if not session.activity.busy:
+            self._filling = result
+        job = result.fill
+        return Task("Segmenting", lambda: job(scan, project, regions, centre), self._done, self._on_progress), result
+
+    def show_map(self, index: int | None) -> None:
+        """Maps take memory, so they are made when first asked for, by segmenting the same places again."""
+        self.map = index
+        result = self.current()
+        if index is not None and result and not result.with_maps and result.regions:
+            self.start([self.whole()] if result.complete else list(result.regions))
+        else:
+            self._place_map()
+
+    def _on_progress(self, progress: Progress) -> None:
+        if not isinstance(progress, Filled):
+            return
+        session, result = self._session, self._filling
+        assert result is not None
+        if session.work.result is not result:
+            session.work.result = result
+            if (layer := session.overlays.get("segmentation")) is None:
+                options = {"name": "Segmentation", "opacity": OPACITY, "visible": "segmentation" in session.shown}
+                layer = session.overlays.add_labels("segmentation", result.labels, (), **options)
+            else:
+                layer.data = shaped_for(layer, result.labels)
+            layer.editable = False  # corrections have a layer of their own
+            self._place_map()
+            session.changed.emit()
+        elif not self._redraw.isActive():
+            self._redraw.start()
+
+    def _done(self, _: None) -> None:
+        self._refresh_layers()
+
+    def _refresh_layers(self) -> None:
+        for layer in map(self._session.overlays.get, ("segmentation", "map")):
+            if layer is not None:
+                layer.refresh(extent=False)
+
+    def _place_map(self) -> None:
+        session = self._session
+        result = session.work.result
+        if self.map is None or result is None or self.map >= len(result.maps):
+            session.overlays.remove("map")
+        elif (layer := session.overlays.get("map")) is None or voxels_of(layer) is not result.maps[self.map]:
+            data = shaped_for(session.scan, result.maps[self.map])
+            options = {"contrast_limits": (0, 255), "colormap": "inferno", "visible": "map" in session.shown}
+            session.overlays.add("map", "image", data, name="Map", rgb=False, **options)
+            self._name_layer()
+
+    def _name_layer(self) -> None:
+        session = self._session
+        result = session.work.result
+        if result is None:
+            return
+        phases = result.trained.model.phases
+        state = " (out of date)" if result is not self.current() else "" if result.complete else " (part)"
+        if (layer := session.overlays.get("segmentation")) is not None:
+            colour_phases(layer, phases)
+            _rename(layer, f"Segmentation{state}")
+        if (layer := session.overlays.get("map")) is not None and self.map is not None:
+            _rename(layer, (f"Probability of {phases[self.map - 1].name}" if self.map else "Uncertainty") + state)
+
+
+def _rename(layer: Any, name: str) -> None:
+    if layer.name.partition(" [")[0] != name:  # napari numbers a name that another layer has
+        layer.name = name

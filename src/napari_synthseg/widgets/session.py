@@ -1,0 +1,411 @@
+"""The state behind the dock: the chosen scan, the work on it, and the rules that keep them in step."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Points
+from napari.utils.events import disconnect_events
+from pydantic import ValidationError
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from napari_synthseg.errors import InputError
+from napari_synthseg.plugin.layers import volume_of
+from napari_synthseg.plugin.sample import RECIPE
+from napari_synthseg.recipe import Click, Estimates, Recipe
+from napari_synthseg.volumes import PhaseKey, Volume
+from napari_synthseg.widgets.activity import Activity
+from napari_synthseg.widgets.clicks import add_clicks_layer, clicks_in, colour_clicks, lies_in
+from napari_synthseg.widgets.layers import (
+    PLACEMENT,
+    ROLE,
+    Overlays,
+    Role,
+    colour_phases,
+    keys_of,
+    use_world_units,
+    voxels_of,
+)
+from napari_synthseg.widgets.view import shape_of
+from napari_synthseg.widgets.work import WORK, Trained, Work
+from napari_synthseg.workflow.editing import starting_recipe
+from napari_synthseg.workflow.paint import Paint
+from napari_synthseg.workflow.project import PAINT_NAMES, Choices, PaintName, Project
+
+THINNEST_VOLUME = 8  # slices; a thinner stack starts as separate images
+
+_PHASE_PAINT: tuple[PaintName, ...] = ("corrections", "truth")
+_OUTLINE = (PhaseKey("sample", "#56b4e9"),)
+_PHASE_KEYS = "123456789"
+
+
+class Session(QObject):
+    """Steps change the session, and draw themselves from it whenever it has `changed`."""
+
+    changed = Signal()
+    scan_chosen = Signal()
+    leaving = Signal()  # the work in hand is about to be put aside
+
+    def __init__(self, viewer: Any, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.viewer = viewer
+        self.scan: Any = None
+        self.work = Work(starting_recipe(3))
+        self.phase = 0
+        self.shown: Collection[Role] = ()
+        self.activity = Activity(self)
+        self.activity.changed.connect(self.changed)
+        self._arrivals: list[Any] = []
+        self._arrived, self._clicked = self._deferred(self._welcome), self._deferred(self._tidy_clicks)
+        viewer.layers.events.inserted.connect(self._on_inserted)
+        viewer.layers.events.removed.connect(self._on_removed)
+        viewer.layers.events.renamed.connect(self._on_rearranged)
+        viewer.layers.selection.events.active.connect(self._on_rearranged)
+        viewer.dims.events.ndisplay.connect(self._on_display)
+
+    def close(self) -> None:
+        self.activity.cancel("the dock was closed")
+        self._release()
+        self._arrived.stop()
+        for source in self.viewer.layers, self.viewer.layers.selection, self.viewer.dims:
+            disconnect_events(source.events, self)
+
+    # The scan
+
+    def candidates(self) -> list[Any]:
+        return [layer for layer in self.viewer.layers if isinstance(layer, Image) and ROLE not in layer.metadata]
+
+    def choose_likeliest(self) -> None:
+        """The last layer that has been worked on, or else the last of all."""
+        if layers := self.candidates():
+            with self.activity.reporting():
+                self.choose(max(reversed(layers), key=WORK.__contains__))
+
+    def choose(self, scan: Any) -> None:
+        if scan is self.scan:
+            return
+        _check_scan(scan)
+        self.activity.say("")
+        self.activity.cancel("another scan was chosen")
+        if self.scan is not None:
+            self.overlays.show_only(())
+            self.scan.visible = False
+        work = WORK.get(scan) or WORK.setdefault(scan, self._new_work(scan))
+        self._release()
+        self.scan, self.work = scan, work
+        self._take_up()
+        self.scan_chosen.emit()
+        self.changed.emit()
+
+    @property
+    def overlays(self) -> Overlays:
+        return Overlays(self.viewer, self.scan, self.work.layers)
+
+    def show_only(self, roles: Collection[Role]) -> None:
+        """The scan's other overlays are hidden, also those that are made later."""
+        self.shown = roles
+        self.overlays.show_only(roles)
+
+    def volume(self) -> Volume:
+        if self.scan is None:
+            raise InputError("Open a scan first.")
+        return volume_of(self.scan)
+
+    # What the user has said
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.work.recipe
+
+    def edit(self, recipe: Recipe) -> None:
+        """Take a recipe whose phases are the present ones in the same order, whatever they are now called."""
+        old, self.work.recipe = self.recipe, recipe
+        if keys_of(old) != keys_of(recipe):
+            for trained in self.work.trained, self.work.previous:
+                if trained and trained.fits(old):
+                    trained.restyle(recipe)
+            self._relabel_clicks(dict(zip(old.names, recipe.names, strict=True)))
+            for name in _PHASE_PAINT:
+                if (layer := self.overlays.get(name)) is not None:
+                    colour_phases(layer, keys_of(recipe))
+        self.changed.emit()
+
+    def replace_phases(self, recipe: Recipe) -> None:
+        """Take any recipe. Clicks and paint stay with the phases of the same names, and the rest are deleted."""
+        old = self.recipe
+        if old.names == recipe.names:
+            self.edit(recipe)
+            return
+        self.activity.cancel("the phases changed")
+        self.work.recipe, self.work.run = recipe, None
+        numbers = np.zeros(256, np.uint8)
+        numbers[1 : len(old.names) + 1] = [recipe.names.index(n) + 1 if n in recipe.names else 0 for n in old.names]
+        self._relabel_clicks({name: name for name in recipe.names})
+        for name, paint in self.project().paint.items():
+            if name in _PHASE_PAINT:
+                self.set_paint(name, paint.renumbered(numbers))  # a new layer, so that undo cannot bring old numbers
+        self.select(min(self.phase, len(recipe.phases) - 1))
+
+    def marked(self, names: Collection[str]) -> list[str]:
+        """Those of the phases that have clicks or paint."""
+        project = self.project()
+        clicked = {click.phase for click in project.clicks}
+        paints = [paint for name, paint in project.paint.items() if name in _PHASE_PAINT]
+        return [
+            name
+            for label, name in enumerate(self.recipe.names, start=1)
+            if name in names and (name in clicked or any(paint.holds(label) for paint in paints))
+        ]
+
+    def select(self, phase: int) -> None:
+        """Choose the phase that the next click or stroke is of."""
+        self.phase = phase
+        if (layer := self.overlays.get("clicks")) is not None:
+            layer.feature_defaults = {"phase": self.recipe.names[phase]}
+        for name in _PHASE_PAINT:
+            if (layer := self.overlays.get(name)) is not None:
+                layer.selected_label = phase + 1
+                layer.mode = "paint" if layer.mode == "erase" else layer.mode
+        self.changed.emit()
+
+    def set_choices(self, **values: Any) -> None:
+        try:
+            self.work.choices = Choices.model_validate(dict(self.work.choices) | values)
+        except ValidationError as error:
+            raise InputError(f"{' and '.join(values)}: {error.errors()[0]['msg']}.") from error
+        self.changed.emit()
+
+    def clicks(self) -> list[Click]:
+        clicks = clicks_in(self.overlays.get("clicks"))
+        return [click for click in clicks if click.phase in self.recipe.names and lies_in(click, shape_of(self.scan))]
+
+    def set_clicks(self, clicks: Sequence[Click]) -> None:
+        old = self.overlays.get("clicks")
+        active = old is not None and self.viewer.layers.selection.active is old
+        layer = add_clicks_layer(self.overlays, self.scan.ndim, clicks, self.recipe)
+        layer.visible = "clicks" in self.shown
+        if active:
+            self.use(layer, "add")
+        self._attach("clicks", layer)
+        self.select(self.phase)
+
+    def set_paint(self, name: PaintName, paint: Paint) -> None:
+        phases, opacity = (_OUTLINE, 0.35) if name == "outline" else (keys_of(self.recipe), 0.9)
+        options = {"name": name.capitalize(), "opacity": opacity, "visible": name in self.shown}
+        layer = self.overlays.add_labels(name, Paint(paint.shape, paint.tiles), phases, **options)
+        layer.brush_size = max(paint.shape[1:]) // 8 if name == "outline" else 4
+        self._attach(name, layer)
+        self.select(self.phase)
+
+    def use(self, layer: Any, mode: str) -> None:
+        """Put the mouse to work in a layer. In the 3D view a click is a ray, which marks no one voxel."""
+        self.viewer.dims.ndisplay = 2
+        layer.visible = True
+        self.viewer.layers.selection.active = layer
+        layer.mode = mode
+        self.changed.emit()
+
+    def paint_in(self, name: PaintName, mode: str = "paint") -> None:
+        if self.overlays.get(name) is None:
+            self.set_paint(name, Paint(self.volume().shape))
+        self.use(self.overlays.get(name), mode)
+
+    def bind_phase_keys(self, layer: Any) -> None:
+        for index, key in enumerate(_PHASE_KEYS):
+            layer.bind_key(key, partial(self._on_key, index), overwrite=True)
+
+    # Snapshots for background work
+
+    def project(self) -> Project:
+        layers = {name: self.overlays.get(name) for name in PAINT_NAMES}
+        paints = {name: voxels_of(layer) for name, layer in layers.items() if layer is not None}
+        recipe = self.recipe.model_copy(update={"voxel_size": self.volume().voxel_size})
+        painted = {name: paint.snapshot() for name, paint in paints.items() if isinstance(paint, Paint) and paint.tiles}
+        model = self.work.trained.model if self.work.trained else None
+        return Project(recipe, self.clicks(), self.work.choices, painted, model)
+
+    def outlook(self) -> object:
+        """All besides the model that decides how the scan is seen. Compare it to tell whether a result still holds."""
+        project = self.project()
+        outline = project.paint.get("outline") if project.choices.mask == "drawn" else None
+        return self.work.edition, project.choices.mask, outline
+
+    def lesson(self) -> object:
+        """All that training learns from, without the names and colours."""
+        project = self.project()
+        phases = [phase.model_dump(exclude={"name", "colour"}) for phase in project.recipe.phases]
+        clicks = [(project.recipe.names.index(phase), *voxel) for phase, *voxel in project.clicks]
+        rest = project.recipe.model_dump(exclude={"phases", "estimates"})
+        return phases, rest, clicks, project.paint.get("corrections"), self.outlook()
+
+    def trained(self) -> Trained:
+        if self.work.trained is None:
+            raise InputError("There is no model yet. Train one first.")
+        if not self.work.trained.fits(self.recipe):
+            raise InputError("The phases have changed since the model was trained. Train again.")
+        return self.work.trained
+
+    def adopt(self, trained: Trained) -> None:
+        self.work.previous, self.work.trained = self.work.trained, trained
+        self.changed.emit()
+
+    # Keeping up with the viewer
+
+    def _new_work(self, scan: Any) -> Work:
+        """The next scan is usually of the same material, so it starts with the last one's phases and model."""
+        if recipe := scan.metadata.get(RECIPE):
+            return Work(recipe)
+        dimensions = 3 if shape_of(scan)[0] >= THINNEST_VOLUME else 2
+        if self.scan is not None and RECIPE in self.scan.metadata:
+            return Work(starting_recipe(dimensions))
+        recipe = self.recipe.model_copy(update={"dimensions": dimensions, "estimates": Estimates()})
+        last = self.work.trained
+        usable = last and last.model.recipe.dimensions <= dimensions
+        return Work(recipe, trained=Trained(last.model, "The model is from another scan.") if last and usable else None)
+
+    def _take_up(self) -> None:
+        self.scan.visible = True
+        for role in [role for role, layer in self.work.layers.items() if layer not in list(self.viewer.layers)]:
+            del self.work.layers[role]
+        for role, layer in self.work.layers.items():
+            self._attach(role, layer)
+        for key in PLACEMENT:
+            getattr(self.scan.events, key).connect(self._on_moved)
+        self.scan.events.data.connect(self._on_new_voxels)
+        use_world_units(self.viewer, self.scan)
+        self.overlays.follow_scan()
+        recipe = self.scan.metadata.get(RECIPE)
+        for layer in list(self.viewer.layers):
+            if recipe and isinstance(layer, Points) and layer.metadata.get(RECIPE) is recipe:
+                self.viewer.layers.remove(layer)
+                self.set_clicks(clicks_in(layer))
+        if self.work.saved is None:
+            self.work.saved = self.project()
+        self.select(0)
+
+    def _release(self) -> None:
+        self._clicked.stop()
+        if self.scan is None:
+            return
+        self.leaving.emit()
+        disconnect_events(self.scan.events, self)
+        for layer in self.work.layers.values():
+            disconnect_events(layer.events, self)
+            layer.keymap.clear()
+
+    def _let_go(self) -> None:
+        """Go on without a scan. The phases and the model wait for the next one."""
+        self._release()
+        self.scan, self.work = None, Work(self.recipe, trained=self.work.trained)
+        self.scan_chosen.emit()
+        self.changed.emit()
+
+    def _attach(self, role: Role, layer: Any) -> None:
+        if role in ("clicks", *PAINT_NAMES):
+            layer.events.mode.connect(self._on_change)
+        if role in ("clicks", *_PHASE_PAINT):
+            self.bind_phase_keys(layer)
+        if role == "clicks":
+            layer.events.data.connect(self._on_clicks)
+        elif role in PAINT_NAMES:
+            layer.events.paint.connect(self._on_change)
+
+    def _relabel_clicks(self, names: Mapping[str, str]) -> None:
+        if self.overlays.get("clicks") is not None:
+            clicks = clicks_in(self.overlays.get("clicks"))
+            self.set_clicks([click._replace(phase=names[click.phase]) for click in clicks if click.phase in names])
+
+    def _deferred(self, action: Any) -> QTimer:
+        """For work that must wait until napari has finished with the event that calls for it."""
+        timer = QTimer(self)
+        timer.setSingleShot(True)
+        timer.timeout.connect(action)
+        return timer
+
+    def _on_change(self) -> None:
+        self.changed.emit()
+
+    def _on_rearranged(self) -> None:
+        self._arrived.start()
+
+    def _on_key(self, phase: int, _layer: Any) -> None:
+        if phase < len(self.recipe.phases):
+            self.select(phase)
+
+    def _on_clicks(self) -> None:
+        self._clicked.start()
+
+    def _tidy_clicks(self) -> None:
+        if (layer := self.overlays.get("clicks")) is None:
+            return
+        strays = [index for index, click in enumerate(clicks_in(layer)) if not lies_in(click, shape_of(self.scan))]
+        if strays:
+            layer.remove(strays)
+            self.activity.warn("That click lay outside the scan, so it was dropped.")
+        colour_clicks(layer, self.recipe)
+        layer.feature_defaults = {"phase": self.recipe.names[self.phase]}  # selecting a point changes them
+        self.changed.emit()
+
+    def _on_display(self) -> None:
+        layer = self.overlays.get("clicks")
+        if self.viewer.dims.ndisplay == 3 and layer is not None and layer.mode != "pan_zoom":
+            layer.mode = "pan_zoom"
+            self.activity.say("Clicks are made on slices. Go back to the 2D view to add more.")
+
+    def _on_moved(self) -> None:
+        self.overlays.follow_scan()
+        self._arrived.start()
+
+    def _on_new_voxels(self) -> None:
+        self.activity.cancel("the scan's voxels were replaced")
+        self.work.edition += 1
+        self.work.run = None
+        sized = [layer for layer in self.work.layers.values() if hasattr(layer, "level_shapes")]
+        if self.scan.ndim > 3 or any(shape_of(layer) != shape_of(self.scan) for layer in sized):
+            scan = self.scan
+            self.overlays.show_only(())
+            self._let_go()
+            del WORK[scan]
+            self._arrivals.append(scan)
+            self._arrived.start()
+        self.changed.emit()
+
+    def _on_inserted(self, event: Any) -> None:
+        if ROLE not in event.value.metadata:
+            self._arrivals.append(event.value)
+            self._arrived.start()
+
+    def _welcome(self) -> None:
+        """A scan that has just been opened is the one to work on, unless a job would be lost by it."""
+        arrivals, self._arrivals = self._arrivals, []
+        for layer in self.candidates():
+            opened = layer.source.path or layer.source.sample
+            if layer in arrivals and (self.scan is None or (opened and not self.activity.busy)):
+                with self.activity.reporting():
+                    self.choose(layer)
+        if self.scan is not None:
+            use_world_units(self.viewer, self.scan)
+        self.changed.emit()
+
+    def _on_removed(self, event: Any) -> None:
+        if event.value is self.scan:
+            self.activity.warn("The scan was deleted. Open it again to restore any work on it.")
+            self.activity.cancel("the scan was deleted")
+            self._let_go()
+        for role in [role for role, layer in self.work.layers.items() if layer is event.value]:
+            del self.work.layers[role]
+            if role == "segmentation":
+                self.work.result = None
+                if self.activity.task and self.activity.task.name != "Training":
+                    self.activity.cancel("its layer was deleted")
+        self._arrived.start()
+
+
+def _check_scan(layer: Any) -> None:
+    if layer.ndim > 3:
+        raise InputError(
+            f"{layer.name!r} has {layer.ndim} axes. Give one image or volume: right-click the layer and split the "
+            "stack into its times or channels."
+        )
+    volume_of(layer)

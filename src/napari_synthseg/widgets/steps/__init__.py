@@ -1,0 +1,1 @@
+"""The pages of the main dock, one to a file."""

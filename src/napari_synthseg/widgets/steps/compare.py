@@ -1,0 +1,126 @@
+"""Compare: score the segmentation against a truth that is painted or imported."""
+
+from collections.abc import Callable
+from functools import partial
+
+from napari.layers import Labels
+
+from napari_synthseg.plugin.layers import volume_of
+from napari_synthseg.progress import Job
+from napari_synthseg.volumes import Shape, Volume, read_volume
+from napari_synthseg.widgets import controls
+from napari_synthseg.widgets.activity import Task
+from napari_synthseg.widgets.controls import Choice, row
+from napari_synthseg.widgets.greys import GreyWatch
+from napari_synthseg.widgets.layers import ROLE
+from napari_synthseg.widgets.phases import Brushes
+from napari_synthseg.widgets.scores import ScoresPanel, Subjects
+from napari_synthseg.widgets.segmentation import Segmenting
+from napari_synthseg.widgets.session import Session
+from napari_synthseg.widgets.steps.step import Step
+from napari_synthseg.widgets.truth_import import TruthDialog, axes_for
+from napari_synthseg.widgets.view import centre_of_view
+from napari_synthseg.workflow.compare import values_in
+from napari_synthseg.workflow.paint import Paint, paint_from
+
+_FROM_FILE = "file"
+
+
+def _inspect(open_truth: Callable[[], Volume], shape: Shape) -> Job[tuple[Volume, list[int]]]:
+    source = open_truth()
+    axes_for(source.shape, shape)
+    return source, (yield from values_in(source))
+
+
+class CompareStep(Step):
+    title = "Compare"
+    shows = ("live", "segmentation", "truth")
+
+    def __init__(self, session: Session, segmenting: Segmenting, watch: GreyWatch) -> None:
+        super().__init__(session)
+        self._segmenting, self._watch = segmenting, watch
+        self.dialog: TruthDialog | None = None
+        self.brushes = Brushes(session, "truth")
+        self.sources = Choice(tip="A whole volume or one slice, with any values")
+        self.sources.activated.connect(self._on_source)
+        self.hide_result = self.button("Hide the result", self._toggle_result, "So that it does not sway your brush")
+        self.hide_result.setCheckable(True)
+        self.scores = ScoresPanel(session.viewer)
+        self.scores.updated.connect(session.changed)
+        self.segment = self.button("Segment everything", segmenting.everything).stand_out()
+        self.lay_out(self.brushes, row(self.sources, self.hide_result), self.scores, self.segment)
+
+    def advice(self) -> str:
+        if self._segmenting.current() is None:
+            return "There is no up-to-date segmentation to score yet. You can paint the truth meanwhile."
+        if self.scores.comparison:
+            return "Paint whole patches, edges included, for a fair score."
+        return "Optional. Paint the true phases on any slices. Only painted voxels count, and training never sees them."
+
+    def enter(self) -> None:
+        if self.session.viewer.dims.ndisplay == 2:
+            self.session.paint_in("truth")
+
+    def leave(self) -> None:
+        self.scores.watch(Subjects())
+        if self.dialog:
+            self.dialog.reject()
+        if (layer := self.session.overlays.get("truth")) is not None:
+            layer.mode = "pan_zoom"
+
+    def refresh(self) -> None:
+        session, result = self.session, self._segmenting.current()
+        self.brushes.refresh()
+        foreign = [each for each in session.viewer.layers if isinstance(each, Labels) and ROLE not in each.metadata]
+        layers = [(f"from the layer {layer.name}", layer) for layer in foreign]
+        self.sources.offer([("Import truth…", None), ("from a file", _FROM_FILE), *layers])
+        labels, truth = session.overlays.get("segmentation"), session.overlays.get("truth")
+        self.hide_result.setEnabled(labels is not None)
+        self.hide_result.setChecked(labels is not None and not labels.visible)
+        if result:
+            self.scores.watch(Subjects(labels, truth, session.scan, self._watch.typical(), not result.complete))
+        else:
+            self.scores.watch(Subjects())
+        self.segment.setVisible(bool(session.work.trained) and (not result or self.scores.wants_segmenting))
+        self.segment.setEnabled(not session.activity.busy)
+
+    def _toggle_result(self) -> None:
+        self.session.overlays.get("segmentation").visible = not self.hide_result.isChecked()
+
+    def _on_source(self) -> None:
+        source = self.sources.value
+        self.sources.show_value(None)
+        with self.session.activity.reporting():
+            if source == _FROM_FILE:
+                if path := controls.ask_to_open(self, "Import truth"):
+                    self._import(partial(read_volume, path))
+            elif source is not None:
+                volume = volume_of(source)
+                self._import(lambda: volume)
+
+    def _import(self, open_truth: Callable[[], Volume]) -> None:
+        job = partial(_inspect, open_truth, self.session.volume().shape)
+        self.session.activity.start(Task("Importing the truth", job, self._ask))
+
+    def _ask(self, found: tuple[Volume, list[int]]) -> None:
+        session = self.session
+        at = centre_of_view(session.viewer, session.scan)
+        self.dialog = TruthDialog(self, *found, session.recipe.names, session.volume().shape, at)
+        self.dialog.finished.connect(self._on_answer)
+        self.dialog.open()
+
+    def _on_answer(self, accepted: int) -> None:
+        dialog, self.dialog = self.dialog, None
+        assert dialog is not None
+        dialog.deleteLater()
+        if accepted:
+            job = partial(paint_from, dialog.source, dialog.numbers(), self.session.volume().shape, dialog.box())
+            with self.session.activity.reporting():
+                self.session.activity.start(Task("Importing the truth", job, self._on_paint))
+
+    def _on_paint(self, imported: Paint) -> None:
+        painted = self.session.project().paint.get("truth")
+        self.session.set_paint("truth", painted.under(imported) if painted else imported)
+        self.session.activity.say("The truth was imported.")
+        if self.isVisible():
+            self.session.paint_in("truth", "pan_zoom")

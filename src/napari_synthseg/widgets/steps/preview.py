@@ -1,0 +1,243 @@
+"""Preview: a synthetic scan beside the real one."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from qtpy.QtWidgets import QLabel
+
+from napari_synthseg.plugin.layers import layer_data
+from napari_synthseg.progress import Job
+from napari_synthseg.recipe import Imaging, Phase, PhaseEstimate, Recipe
+from napari_synthseg.volumes import Shape, Volume
+from napari_synthseg.widgets.charts import Chart, Picture, histogram_trace
+from napari_synthseg.widgets.controls import Note, row
+from napari_synthseg.widgets.forms import ModelForm
+from napari_synthseg.widgets.greys import GreyWatch
+from napari_synthseg.widgets.jobs import JobRunner
+from napari_synthseg.widgets.layers import ROLE, add_layer_data
+from napari_synthseg.widgets.phases import PhaseTable
+from napari_synthseg.widgets.session import Session
+from napari_synthseg.widgets.steps.step import Step, folded
+from napari_synthseg.widgets.view import centre_of_view
+from napari_synthseg.workflow.editing import with_phase_values, with_values
+from napari_synthseg.workflow.project import Project
+
+_EDGES = {2: 256, 3: 144}
+_DEPTHS = {2: 1, 3: 12}  # thin, so that it keeps up with typing
+_BLOCK = (96, 96, 96)
+_SYNTHETIC = "#3d9be0"
+
+
+class Pair(NamedTuple):
+    recipe: Recipe
+    synthetic: np.ndarray
+    real: np.ndarray
+    fractions: tuple[float, ...]
+
+
+def make_pair(scan: Volume, recipe: Recipe, centre: Shape, seed: int) -> Job[Pair]:
+    from napari_synthseg.fitting.marks import box_round
+    from napari_synthseg.workflow.generate import generate
+
+    edge = _EDGES[recipe.dimensions]
+    real = scan.read(box_round(centre, (1, edge, edge), scan.shape))[0]
+    made = yield from generate(recipe, (_DEPTHS[recipe.dimensions], *real.shape), seed=seed, strict=False)
+    return Pair(recipe, made.image.read(), real, made.fractions)
+
+
+def _fit(scan: Volume, project: Project) -> Job[Recipe]:
+    from napari_synthseg.workflow.fit import fit
+
+    marks = project.clicks, project.strokes()
+    fitted = yield from fit(scan, project.recipe, *marks, mask=project.mask(scan), seed=project.choices.seed)
+    return fitted.recipe
+
+
+def _block(recipe: Recipe, seed: int) -> Job[Volume]:
+    from napari_synthseg.workflow.generate import generate
+
+    made = yield from generate(recipe.model_copy(update={"dimensions": 3}), _BLOCK, seed=seed, strict=False)
+    return made.labels
+
+
+class PreviewStep(Step):
+    title = "Preview"
+    shows = ()
+
+    def __init__(self, session: Session, watch: GreyWatch) -> None:
+        super().__init__(session)
+        self._watch = watch
+        self.pair: Pair | None = None
+        self._seed = 0
+        self._fitted_to: object = None
+        self._asked: object = None
+        self._block: Any = None
+        self._hidden: list[Any] = []
+        self._view: Any = None
+        self._fitter, self._maker, self._builder = JobRunner(self), JobRunner(self), JobRunner(self)
+        self._fitter.returned.connect(self._on_fit)
+        self._maker.returned.connect(self._on_pair)
+        self._builder.returned.connect(self._on_block)
+        for runner in self._fitter, self._maker, self._builder:
+            runner.failed.connect(self._on_failure)
+
+        self.real, self.synthetic = Picture("Your scan"), Picture("Synthetic")
+        self.histogram = Chart(64, "The greys of the whole scan, and of the synthetic picture")
+        self.fault = Note()
+        self.fit = self.button("Fit to scan", self._start_fit, "Estimate greys, fractions and noise from the scan")
+        self.another = self.button("Another", self._draw_another, "The same recipe, with other random objects")
+        self.in_3d = self.button("3D view", self._toggle_3d, "Show a block of the synthetic material in the canvas")
+        self.in_3d.setCheckable(True)
+        self.table = PhaseTable(session, "Share")
+        self.table.setToolTip("The share is what the synthetic picture reached")
+        self.phase_form = ModelForm(Phase, without=("name", "shape", "size", "colour"))
+        self.imaging_form = ModelForm(Imaging)
+        self._phase_heading = Note("Phase")
+        self.phase_form.edited.connect(self._on_phase_edit)
+        self.imaging_form.edited.connect(self._on_imaging_edit)
+        for form in self.phase_form, self.imaging_form:
+            form.refused.connect(session.activity.warn)
+        self.lay_out(
+            self.fault,
+            row(self.real, self.synthetic),
+            self.histogram,
+            row(self.fit, self.another, self.in_3d),
+            self.table,
+            folded("Advanced", self._phase_heading, self.phase_form, QLabel("The scanner"), self.imaging_form),
+        )
+
+    def advice(self) -> str:
+        return "Change shapes and sizes until the two look alike. Roughly is enough: training closes the gap."
+
+    def enter(self) -> None:
+        session = self.session
+        trained = session.work.trained
+        estimated = set(session.recipe.names) <= set(session.recipe.estimates.phase)
+        if not estimated or (self._fitted_to != self._marks() and not (trained and trained.taught == session.lesson())):
+            self._start_fit()
+        session.viewer.dims.events.point.connect(self._follow_view)
+
+    def leave(self) -> None:
+        self.session.viewer.dims.events.point.disconnect(self._follow_view)
+        self._fitter.cancel()
+        self._maker.cancel()
+        self._close_3d()
+        self._show(None)
+        self._asked = None
+
+    def refresh(self) -> None:
+        session = self.session
+        recipe, pair = session.recipe, self.pair
+        shares = pair.fractions if pair and len(pair.fractions) == len(recipe.phases) else ()
+        self.table.refresh([f"{share:.0%}" for share in shares] or [""] * len(recipe.phases))
+        phase = recipe.phases[session.phase]
+        self._phase_heading.tell(f"Phase {session.phase + 1}, {phase.name}")
+        self.phase_form.show_values(phase, dict(recipe.estimates.phase.get(phase.name, PhaseEstimate())))
+        self.imaging_form.show_values(recipe.imaging, dict(recipe.estimates.imaging))
+        self.fit.setEnabled(not self._fitter.busy)
+        self._follow_view()
+        if pair and (greys := self._watch.greys):
+            made = greys.histogram(pair.synthetic)
+            tallest = max(greys.counts.max(), made.max())
+            traces = histogram_trace(greys.counts, tallest), histogram_trace(made, tallest, _SYNTHETIC)
+            self.histogram.plot(traces, middle="grey: your scan    blue: synthetic")
+        else:
+            self.histogram.plot([], middle="Looking at the scan…" if self._fitter.busy or self._maker.busy else "")
+
+    def _marks(self) -> object:
+        project = self.session.project()
+        return project.clicks, project.paint.get("corrections"), project.recipe.dimensions, self.session.outlook()
+
+    def _follow_view(self) -> None:
+        session = self.session
+        if self._fitter.busy or session.scan is None or not session.recipe.estimates.phase:
+            return
+        recipe, centre = session.project().recipe, centre_of_view(session.viewer, session.scan)
+        if (recipe, centre, self._seed) != self._asked:
+            self._asked = recipe, centre, self._seed
+            self._maker.start(partial(make_pair, session.volume(), recipe, centre, self._seed))
+
+    def _start_fit(self) -> None:
+        self._maker.cancel()
+        self._asked = None
+        self.fault.tell("")
+        self._fitter.start(partial(_fit, self.session.volume(), self.session.project()))
+        self.refresh()
+
+    def _on_fit(self, fitted: Recipe) -> None:
+        if fitted.names != self.session.recipe.names:
+            self._start_fit()
+            return
+        self._fitted_to = self._marks()
+        self.session.edit(self.session.recipe.with_estimates(fitted.estimates))
+
+    def _on_pair(self, pair: Pair) -> None:
+        self.fault.tell("")
+        self._show(pair)
+        self.refresh()
+
+    def _show(self, pair: Pair | None) -> None:
+        self.pair = pair
+        scan = self.session.scan
+        contrast = (scan.contrast_limits, scan.gamma) if pair else ()
+        self.real.display(pair.real if pair else None, *contrast)
+        self.synthetic.display(pair.synthetic[len(pair.synthetic) // 2] if pair else None, *contrast)
+
+    def _on_failure(self, message: str) -> None:
+        self.fault.tell(message, warning=True)
+        self._close_3d()
+        self._show(None)
+        self._asked = self.session.project().recipe, centre_of_view(self.session.viewer, self.session.scan), self._seed
+        self.refresh()
+
+    def _draw_another(self) -> None:
+        self._seed += 1
+        self.refresh()
+
+    def _on_phase_edit(self, name: str, value: object) -> None:
+        with self.session.activity.reporting():
+            self.session.edit(with_phase_values(self.session.recipe, self.session.phase, **{name: value}))
+            self.session.activity.say("")
+
+    def _on_imaging_edit(self, name: str, value: object) -> None:
+        with self.session.activity.reporting():
+            imaging = dict(self.session.recipe.imaging) | {name: value}
+            self.session.edit(with_values(self.session.recipe, imaging=imaging))
+            self.session.activity.say("")
+
+    def _toggle_3d(self) -> None:
+        if self.in_3d.isChecked():
+            self._builder.start(partial(_block, self.session.project().recipe, self._seed))
+        else:
+            self._close_3d()
+
+    def _on_block(self, labels: Volume) -> None:
+        """The matrix is left out, or it would hide all the rest. So is the scan, which 3D would load whole."""
+        viewer = self.session.viewer
+        solid = np.array([False, *(phase.shape != "matrix" for phase in self.session.recipe.phases)])
+        data, options, kind = layer_data(labels, "Synthetic block")
+        options["metadata"][ROLE] = "block"
+        self._hidden = [layer for layer in viewer.layers if layer.visible]
+        self._view = viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom
+        for layer in self._hidden:
+            layer.visible = False
+        self._block = add_layer_data(viewer, (data * solid.take(data, mode="clip"), options | {"opacity": 1}, kind))
+        viewer.dims.ndisplay = 3
+        viewer.fit_to_view(layers=[self._block], margin=0.4)
+        viewer.scene.camera.angles = (-20, 30, 0)
+
+    def _close_3d(self) -> None:
+        viewer = self.session.viewer
+        self._builder.cancel()
+        self.in_3d.setChecked(False)
+        block, self._block = self._block, None
+        if block is None:
+            return
+        viewer.dims.ndisplay = 2
+        if block in list(viewer.layers):
+            viewer.layers.remove(block)
+        for layer in self._hidden:
+            layer.visible = True
+        self._hidden = []
+        viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom = self._view

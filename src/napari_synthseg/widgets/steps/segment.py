@@ -1,0 +1,86 @@
+"""Segment: this slice, a region, or everything."""
+
+from qtpy.QtWidgets import QSpinBox
+
+from napari_synthseg.widgets.controls import Choice, Note, row
+from napari_synthseg.widgets.forms import fields_of
+from napari_synthseg.widgets.legend import Legend
+from napari_synthseg.widgets.segmentation import UNCERTAINTY, Segmenting
+from napari_synthseg.widgets.session import Session
+from napari_synthseg.widgets.steps.step import Step, folded
+from napari_synthseg.widgets.view import region_in_view
+from napari_synthseg.workflow.project import Choices
+
+_VIEWS = (("four, and average (MultiView)", 4), ("one, which is faster (SingleView)", 1))
+
+
+class SegmentStep(Step):
+    title = "Segment"
+    shows = ("live", "segmentation", "map")
+
+    def __init__(self, session: Session, segmenting: Segmenting) -> None:
+        super().__init__(session)
+        self._segmenting = segmenting
+        self.everything = self.button("Segment everything", segmenting.everything, "What is in view comes first")
+        self.this_slice = self.button("This slice", segmenting.this_slice)
+        self.region = self.button("Region in view", self._segment_region, "Zoom in to choose the region")
+        self.either_side = QSpinBox()
+        self.either_side.setRange(0, 100_000)
+        self.either_side.setValue(16)
+        self._depth = row("The region takes", self.either_side, "slices on either side")
+        self.legend, self.excluded = Legend(), Note()
+        self.maps = Choice(tip="Bright is uncertain, or likely. Each map is a layer of its own.")
+        self.maps.activated.connect(self._on_map)
+        self.views = Choice(_VIEWS, fields_of(Choices)["views"]["description"])
+        self.views.activated.connect(self._on_views)
+        self.lay_out(
+            self.everything,
+            row(self.this_slice, self.region),
+            self._depth,
+            self.legend,
+            self.excluded,
+            row("Show", self.maps),
+            folded("Advanced", row("Directions", self.views)),
+        )
+
+    def advice(self) -> str:
+        work = self.session.work
+        if not (work.trained and work.trained.fits(work.recipe)):
+            return "There is no model for these phases yet. Go back to Train."
+        if self.done():
+            return "The whole scan is segmented. Look through it, then correct it, score it, or go straight to Save."
+        if work.result and not self._segmenting.current():
+            return "The segmentation on screen is out of date. Segment again."
+        return "Segment everything, or try a slice or a region first."
+
+    def done(self) -> bool:
+        result = self._segmenting.current()
+        return bool(result and result.complete)
+
+    def refresh(self) -> None:
+        session, result = self.session, self.session.work.result
+        for button in self.everything, self.this_slice, self.region:
+            button.setEnabled(bool(session.work.trained) and not session.activity.busy and not self.done())
+        self.everything.stand_out(not self.done())
+        self._depth.setVisible(session.scan.ndim == 3)
+        self.this_slice.setVisible(session.scan.ndim == 3)
+        phases = result.trained.model.phases if result else ()
+        self.legend.show_keys(phases)
+        probabilities = [(f"the probability of {key.name}", label) for label, key in enumerate(phases, start=1)]
+        self.maps.offer([("the phases", None), ("the uncertainty", UNCERTAINTY), *probabilities])
+        self.maps.show_value(self._segmenting.map)
+        self.maps.setEnabled(not session.activity.busy)
+        self.views.show_value(session.work.choices.views)
+        outside = result.trained.match.mask.excluded if result and result.trained.match else 0
+        self.excluded.tell(f"{outside:.1%} of the scan is outside the sample, and has no phase." if outside else "")
+
+    def _segment_region(self) -> None:
+        session = self.session
+        self._segmenting.start([region_in_view(session.viewer, session.scan, either_side=self.either_side.value())])
+
+    def _on_map(self) -> None:
+        with self.session.activity.reporting():
+            self._segmenting.show_map(self.maps.value)
+
+    def _on_views(self) -> None:
+        self.session.set_choices(views=self.views.value)

@@ -1,0 +1,254 @@
+"""A project on disk: a folder with the recipe, clicks, paint and model, which knows where its scan is."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from napari_synthseg.errors import InputError
+from napari_synthseg.files import check_apart, replacing
+from napari_synthseg.progress import Job, Progress
+from napari_synthseg.recipe import Click, Recipe, read_clicks, read_recipe, write_clicks, write_recipe
+from napari_synthseg.recipe.table import Table
+from napari_synthseg.volumes import (
+    Box,
+    SampleMask,
+    Shape,
+    Volume,
+    cylinder_mask,
+    drawn_mask,
+    no_mask,
+    read_volume,
+    write_volume,
+)
+from napari_synthseg.volumes.lazy import LazyArray
+from napari_synthseg.workflow.paint import TILE, Paint
+
+if TYPE_CHECKING:
+    from napari_synthseg.networks.model import Model
+
+FORMAT = 1
+INDEX, RECIPE, CLICKS, MODEL, SCAN = "project.json", "recipe.toml", "clicks.csv", "model.safetensors", "scan.tif"
+STROKES, MASK = "strokes.tif", "mask.tif"  # paint as the command line takes it
+
+PaintName: TypeAlias = Literal["corrections", "truth", "outline"]
+PAINT_NAMES: tuple[PaintName, ...] = get_args(PaintName)
+
+
+class Choices(Table):
+    """How the job is done, apart from the recipe."""
+
+    effort: Literal["quick", "standard", "thorough"] = "quick"
+    """How much work training does."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """The same seed gives the same result."""
+    views: Literal[1, 4] = 4
+    """4 averages four turns about z (MultiView). 1 is four times as fast and a little rougher (SingleView)."""
+    mask: Literal["auto", "none", "cylinder", "drawn"] = "auto"
+    """Which part of the scan is sample."""
+
+
+@dataclass(frozen=True)
+class Project:
+    """All the work on one scan. Paint and models compare by identity."""
+
+    recipe: Recipe
+    clicks: Sequence[Click] = ()
+    choices: Choices = field(default_factory=Choices)
+    paint: Mapping[PaintName, Paint] = field(default_factory=dict)
+    model: "Model | None" = None
+
+    def strokes(self) -> Volume | None:
+        return Volume(self.paint["corrections"]) if "corrections" in self.paint else None
+
+    def mask(self, scan: Volume) -> SampleMask | None:
+        """None leaves the mask to be found from the scan and the clicks."""
+        if self.choices.mask == "auto":
+            return None
+        if self.choices.mask == "drawn":
+            return drawn_mask(scan, self.outline().data)
+        return no_mask(scan) if self.choices.mask == "none" else cylinder_mask(scan)
+
+    def outline(self) -> Volume:
+        """The drawn sample, in which each slice takes the nearest one that was drawn on."""
+        if "outline" not in self.paint:
+            raise InputError("The sample is set to be drawn, but nothing is. Paint over it on at least one slice.")
+        paint = self.paint["outline"]
+        drawn = np.unique([z for z, _, _ in paint.tiles])
+
+        def load(box: Box) -> np.ndarray:
+            nearest = (drawn[np.abs(drawn - z).argmin()] for z in range(paint.shape[0])[box[0]])
+            return np.stack([paint[z, box[1], box[2]] for z in nearest])
+
+        return Volume(LazyArray("The drawn sample", paint.shape, paint.dtype, load))
+
+
+class ScanNotFoundError(InputError):
+    """The project is sound, but its scan is not where it was."""
+
+
+class _Version(BaseModel):
+    format: int
+
+
+class _Index(Table):
+    format: Literal[1] = 1
+    scan: tuple[str, ...]
+    """Where to look, in order. Relative paths start at the project's folder."""
+    fingerprint: str
+    choices: Choices
+    paint: tuple[PaintName, ...]
+    model: bool
+
+
+def fingerprint(scan: Volume) -> str:
+    """Tells scans apart by their shape and a few of their voxels, whatever file they are in."""
+    digest = hashlib.sha256(repr(scan.shape).encode())
+    depth, height, width = scan.shape
+    rows, columns = (slice(max(length // 2 - 128, 0), length // 2 + 128) for length in (height, width))
+    for z in (depth // 4, depth // 2):
+        digest.update(scan.read((slice(z, z + 1), rows, columns)).astype("<f8").tobytes())
+    return digest.hexdigest()[:32]
+
+
+def save_project(folder: Path, project: Project, scan: Volume, source: Path | None) -> Job[Path]:
+    """Save all that reopens the work or repeats it from the command line, and return where the scan is.
+
+    The scan is copied in unless it can be read again from `source`. Other files in the folder are left alone.
+    """
+    if folder.exists() and not (folder / INDEX).exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is in use for other things. Give the project a new name.")
+    if folder.is_dir() and (folder / INDEX).exists() and _read_index(folder).fingerprint != fingerprint(scan):
+        raise InputError(f"{folder} is the project of another scan. Give this one a new name.")
+    if source:
+        for name in (INDEX, STROKES, MASK):
+            check_apart(folder / name, [source])
+    with ExitStack() as stack:
+        place = next((path for path in (source, folder / SCAN) if path and _holds(path, scan)), None)
+        if place is None:
+            place = folder / SCAN
+            yield from write_volume(stack.enter_context(replacing(place)), scan)
+        if strokes := project.strokes():
+            yield from write_volume(stack.enter_context(replacing(folder / STROKES)), strokes)
+        if project.choices.mask == "drawn" and "outline" in project.paint:
+            yield from write_volume(stack.enter_context(replacing(folder / MASK)), project.outline())
+        yield Progress("Saving")
+        write_project(folder, project, scan, place)
+    return place
+
+
+def write_project(
+    folder: Path, project: Project, scan: Volume, source: Path | None, *, written: Project | None = None
+) -> None:
+    """No file is replaced until all are written. Paint and a model that are as last `written` there are skipped."""
+    index = _Index(
+        scan=_ways_to(source, folder) if source else (),
+        fingerprint=fingerprint(scan),
+        choices=project.choices,
+        paint=tuple(project.paint),
+        model=project.model is not None,
+    )
+    with ExitStack() as stack:
+
+        def new(name: str) -> Path:
+            return stack.enter_context(replacing(folder / name))
+
+        new(INDEX).write_text(index.model_dump_json(indent=2), encoding="utf-8")
+        write_recipe(new(RECIPE), project.recipe)
+        write_clicks(new(CLICKS), project.clicks, project.recipe.names)
+        for name, paint in project.paint.items():
+            if not written or written.paint.get(name) is not paint:
+                tiles: dict[str, Any] = {"_".join(map(str, place)): tile for place, tile in paint.tiles.items()}
+                np.savez_compressed(new(f"{name}.npz"), **tiles)
+        if project.model and not (written and written.model is project.model):
+            from napari_synthseg.networks.model import write_model
+
+            write_model(new(MODEL), project.model)
+
+
+def find_scan(folder: Path, elsewhere: Path | None = None) -> tuple[Path, Volume]:
+    """The project's scan, where it was or now lies `elsewhere`. Another scan of the same name is not taken for it."""
+    index = _read_index(folder)
+    for path in [elsewhere] if elsewhere else [folder / way for way in index.scan]:
+        with suppress(InputError):
+            if fingerprint(scan := read_volume(path)) == index.fingerprint:
+                return path.resolve(), scan
+    if elsewhere:
+        raise ScanNotFoundError(f"{elsewhere} is not the scan that this project was made on.")
+    raise ScanNotFoundError(f"The project's scan is no longer at {' or '.join(index.scan[:2]) or 'hand'}.")
+
+
+def read_project(folder: Path, shape: Shape) -> Project:
+    index = _read_index(folder)
+    recipe = read_recipe(folder / RECIPE)
+    paint = {name: _read_paint(folder / f"{name}.npz", shape) for name in index.paint}
+    project = Project(recipe, read_clicks(folder / CLICKS, recipe.names), index.choices, paint)
+    if not index.model:
+        return project
+    from napari_synthseg.networks.model import read_model
+
+    return replace(project, model=read_model(folder / MODEL))
+
+
+def commands(folder: Path, project: Project, scan: Path) -> list[list[str]]:
+    """The command that repeats a saved project's job, and the one that only applies its model."""
+    choices = project.choices
+    mask = {"auto": [], "drawn": ["--mask", folder / MASK]}.get(choices.mask, ["--mask", choices.mask])
+    shared = [*(["--clicks", folder / CLICKS] if project.clicks else []), *mask, "--views", choices.views]
+    strokes = ["--strokes", folder / STROKES] if project.strokes() else []
+    training = [*strokes, "--effort", choices.effort, "--seed", choices.seed]
+    lines = [["run", scan, "--recipe", folder / RECIPE, *shared, *training, "--out", folder / "again"]]
+    if project.model:
+        lines.append(["segment", scan, "--model", folder / MODEL, *shared, "--out", folder / "again" / "labels.tif"])
+    return [["synthseg", *map(str, line)] for line in lines]
+
+
+def _holds(path: Path, scan: Volume) -> bool:
+    try:
+        return fingerprint(read_volume(path)) == fingerprint(scan)
+    except InputError:
+        return False
+
+
+def _ways_to(scan: Path, folder: Path) -> tuple[str, ...]:
+    """The project may move with its scan, or alone, or the scan may be put into it or beside it."""
+    scan = scan.resolve()
+    ways = [str(scan), scan.name, f"../{scan.name}"]
+    with suppress(ValueError):  # there is no relative path between two drives
+        ways.insert(0, Path(os.path.relpath(scan, folder.resolve())).as_posix())
+    return tuple(dict.fromkeys(ways))
+
+
+def _read_index(folder: Path) -> _Index:
+    path = folder / INDEX
+    if not path.is_file():
+        raise InputError(f"{folder} is not a project: it has no {INDEX}.")
+    try:
+        text = path.read_bytes()
+        if (version := _Version.model_validate_json(text).format) > FORMAT:
+            raise InputError(f"{path} has format {version}, which needs a newer napari-synthseg.")
+        return _Index.model_validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged, or is not a project: {error.errors()[0]['msg']}.") from error
+
+
+def _read_paint(path: Path, shape: Shape) -> Paint:
+    paint = Paint(shape)
+    try:
+        with np.load(path) as tiles:
+            for name, tile in tiles.items():
+                z, row, column = map(int, name.split("_"))
+                inside = all(0 <= at < end for at, end in zip((z, row * TILE, column * TILE), shape, strict=True))
+                if not inside or tile.shape != (TILE, TILE) or tile.dtype != np.uint8:
+                    raise ValueError(f"the tile {name} does not fit the scan")
+                paint.tiles[z, row, column] = tile
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+    return paint
