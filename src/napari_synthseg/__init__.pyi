@@ -1,3 +1,4 @@
+from .api.reconstruction import reconstruct as reconstruct
 from .api.segmentation import export as export
 from .api.segmentation import fit as fit
 from .api.segmentation import generate as generate

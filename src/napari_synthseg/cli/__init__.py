@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from napari_synthseg.cli import generate, gui, measure, run, score, segment, train
+from napari_synthseg.cli import generate, gui, measure, reconstruct, run, score, segment, train
 from napari_synthseg.cli.console import console
 from napari_synthseg.errors import InputError
 
@@ -24,6 +24,7 @@ app.command()(segment.segment)
 app.command()(score.score)
 app.command()(measure.measure)
 app.command()(measure.series)
+app.command()(reconstruct.reconstruct)
 
 
 def main() -> None:
