@@ -37,7 +37,7 @@ def find_centre(sinogram: np.ndarray, angles: np.ndarray, threads: int = 1) -> J
 def _even_half_turn(sinogram: np.ndarray, angles: np.ndarray) -> np.ndarray:
     turned, views = np.unique(angles - angles.min(), return_index=True)
     step = float(np.median(np.diff(turned)))
-    if turned[-1] < np.pi - max(2 * step, np.radians(1)):
+    if turned[-1] < np.pi - max(2 * step, np.radians(3)):
         raise InputError(
             f"The centre cannot be found from only {np.degrees(turned[-1]):.0f}° of projections. {_ADVICE}"
         )

@@ -14,7 +14,7 @@ class Settings(Table):
     """Filtered back-projection, or conjugate-gradient least squares, which takes hundreds of times as long."""
     window: Literal["ramp", "shepp-logan", "hann"] = "ramp"
     """FBP's filter, from the sharpest to the least noisy."""
-    iterations: int = Field(100, ge=1, le=10_000)
+    iterations: int = Field(default=100, ge=1, le=10_000)
     """CGLS's iterations. Fewer give a smoother slice."""
     centre: float | None = None
     """The detector column of the rotation axis, counted from 0. It is found if not given."""
@@ -25,21 +25,21 @@ class Settings(Table):
     """Remove the stripes that become rings. This also softens true edges that circle the axis."""
     wavelet: str = "db5"
     """The wavelet of stripe removal, by its name in PyWavelets."""
-    level: int = Field(10, ge=1)
+    level: int = Field(default=10, ge=1)
     """Stripes up to about 2^level pixels wide are removed. The sinogram's size caps it."""
-    sigma: float = Field(3, gt=0)
+    sigma: float = Field(default=3, gt=0)
     """Higher values also remove stripes that fade or drift, and more of the specimen."""
 
-    delta_beta: float | None = Field(None, gt=0)
+    delta_beta: float | None = Field(default=None, gt=0)
     """The material's δ/β. Giving it turns on Paganin's phase retrieval."""
-    energy: float | None = Field(None, gt=0, le=1000)
+    energy: float | None = Field(default=None, gt=0, le=1000)
     """The beam's energy in keV, for phase retrieval."""
-    distance: float | None = Field(None, gt=0)
+    distance: float | None = Field(default=None, gt=0)
     """From the specimen to the detector in mm, for phase retrieval."""
-    pixel_size: float | None = Field(None, gt=0)
+    pixel_size: float | None = Field(default=None, gt=0)
     """In µm, in place of the file's. It becomes the voxel size."""
 
-    threads: int | None = Field(None, ge=1, le=1024)
+    threads: int | None = Field(default=None, ge=1, le=1024)
     """All cores if not given. The result does not depend on it."""
 
     @classmethod

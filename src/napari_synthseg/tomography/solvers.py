@@ -1,5 +1,6 @@
 """From a sinogram to a slice of attenuation per pixel."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from napari_synthseg.tomography.angles import shares_of_half_turn
 from napari_synthseg.tomography.projector import Projector, disc
 
 # CGLS solves for a wider disc than it returns. Matter outside the view would otherwise pile up in a bright rim.
-CGLS_MARGIN = 0.05  # of the width, on each side
+CGLS_MARGIN = 0.1  # of the width, on each side
 
 _WINDOWS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "ramp": np.ones_like,
@@ -37,10 +38,13 @@ def cgls(
     sinogram: np.ndarray, projector: Projector, iterations: int, on_iteration: Callable[[], None] = lambda: None
 ) -> np.ndarray:
     """Least squares by LSQR, whose iterates are those of CGLS with less rounding error."""
-    size, margin = projector.size, round(CGLS_MARGIN * projector.size)
+    size, margin = projector.size, math.ceil(CGLS_MARGIN * projector.size)
     wide = replace(projector, size=size + 2 * margin)
-    # Pixels that only some views see would take up whatever the rest cannot explain.
+    # Pixels that only some views see would take up whatever the rest cannot explain. So the data are continued past
+    # the detector's ends, and fall to nothing at the disc's edge, as any disc's shadow must.
     sinogram, wide = np.pad(sinogram, ((0, 0), wide.overhang), mode="edge"), wide.covering()
+    beyond = np.abs(np.arange(wide.columns) - wide.centre) - size // 2
+    sinogram = sinogram * np.sqrt(np.clip(1 - beyond / margin, 0, 1), dtype=np.float32)
 
     def project(image: np.ndarray) -> np.ndarray:
         on_iteration()

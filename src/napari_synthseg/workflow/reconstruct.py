@@ -58,7 +58,8 @@ class Plan:
 def prepare(projections: Projections, settings: Settings) -> Job[Plan]:
     count, height, width = projections.images.shape
     settings = settings.model_copy(update={"pixel_size": settings.pixel_size or projections.pixel_size})
-    rows, threads, centre = settings.rows(height), settings.threads or numba.config.NUMBA_NUM_THREADS, settings.centre
+    rows, centre = settings.rows(height), settings.centre
+    threads = settings.threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
     notes = _check(projections, settings)
     detector = yield from calibrate(projections)
     if dead := int(np.isnan(detector.gain[detector.stand_ins >= 0]).sum()):
@@ -96,7 +97,7 @@ def describe(plan: Plan) -> str:
         return time.perf_counter() - began
 
     seconds = min(one_pass(), one_pass()) * count / len(trial.angles) * plan.passes * len(plan.rows)  # one compiles
-    unit, length = next(pair for pair in (("h", 3600), ("min", 60), ("s", 1)) if seconds > 2 * pair[1] or pair[1] == 1)
+    unit, length = ("h", 3600) if seconds > 7200 else ("min", 60) if seconds > 120 else ("s", 1)
     size = " × ".join(map(str, plan.shape))
     return f"{size} voxels by {plan.settings.method.upper()} will take about {math.ceil(seconds / length)} {unit}."
 
@@ -109,6 +110,15 @@ def reconstruct(plan: Plan) -> Job[Volume]:
     places = iter(voxels)
     yield from _stream(plan, lambda image: np.copyto(next(places), image))
     return _volume(plan, voxels)
+
+
+def preview(plan: Plan, row: int | None = None) -> Job[Volume]:
+    """One slice by FBP, at the busiest row unless another is given."""
+    row, height = plan.detector.busiest_row if row is None else row, plan.projections.images.shape[1]
+    if not 0 <= row < height:
+        raise InputError(f"There is no row {row}: the detector's rows are 0 to {height - 1}.")
+    settings = plan.settings.model_copy(update={"method": "fbp"})
+    return reconstruct(replace(plan, settings=settings, rows=range(row, row + 1)))
 
 
 def reconstruct_to(path: PathLike, plan: Plan) -> Job[Volume]:
