@@ -27,6 +27,15 @@ contributions:
     - id: napari-synthseg.composite_2d
       title: Open the 2D sample
       python_name: napari_synthseg.plugin.sample:composite_2d
+    - id: napari-synthseg.earlywood
+      title: Open the simulated earlywood
+      python_name: napari_synthseg.plugin.wood:earlywood
+    - id: napari-synthseg.latewood
+      title: Open the simulated latewood
+      python_name: napari_synthseg.plugin.wood:latewood
+    - id: napari-synthseg.reconstruct
+      title: Reconstruct a volume from projections
+      python_name: napari_synthseg.widgets.reconstruct:ReconstructDock
   sample_data:
     - command: napari-synthseg.composite_3d
       key: composite-3d
@@ -34,6 +43,12 @@ contributions:
     - command: napari-synthseg.composite_2d
       key: composite-2d
       display_name: Composite with clicks (2D)
+    - command: napari-synthseg.earlywood
+      key: simulated-earlywood
+      display_name: Simulated earlywood with clicks (2D)
+    - command: napari-synthseg.latewood
+      key: simulated-latewood
+      display_name: Simulated latewood with clicks (2D)
   readers:
     - command: napari-synthseg.read
       accepts_directories: true
@@ -58,6 +73,8 @@ contributions:
       display_name: Compare
     - command: napari-synthseg.measure
       display_name: Measure
+    - command: napari-synthseg.reconstruct
+      display_name: Reconstruct
   menus:
     napari/layers/segment:
       - command: napari-synthseg.segment
