@@ -46,6 +46,8 @@ def sample_layers():
 class User:
     """Works a dock with the mouse and the keyboard."""
 
+    DELETE = Qt.Key.Key_Delete
+
     def __init__(self, qtbot, monkeypatch, viewer, dock):
         self.qtbot, self.monkeypatch, self.viewer, self.dock = qtbot, monkeypatch, viewer, dock
 

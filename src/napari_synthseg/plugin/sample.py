@@ -5,6 +5,7 @@ import numpy as np
 from napari_synthseg.plugin.layers import LayerData, layer_data, placement
 
 RECIPE = "recipe"  # in the metadata of a scan and of its clicks, which the dock pairs by it
+CLICK_STYLE = {"size": 4, "canvas_size_limits": (9, 16), "border_color": "white", "border_width": 0.15}
 
 
 def composite_3d() -> list[LayerData]:
@@ -25,7 +26,7 @@ def _layers(dimensions: int) -> list[LayerData]:
     points = {
         **placement(scan),
         "name": "Clicks",
-        "size": 5,
+        **CLICK_STYLE,
         "features": {"phase": [click.phase for click in clicks]},
         "face_color": [recipe.colours[recipe.names.index(click.phase)] for click in clicks],
         "metadata": {RECIPE: recipe},

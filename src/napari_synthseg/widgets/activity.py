@@ -22,8 +22,8 @@ class Task:
     returned: Callable[[Any], None]
     progressed: Callable[[Progress], None] | None = None
     stopped: Callable[[], None] | None = None
-    broken: Callable[[], None] | None = None
-    """After a failure, or when the result is no longer wanted."""
+    fills: str | None = None
+    """The role of a layer without which the job is pointless."""
 
 
 class Activity(QObject):
@@ -76,8 +76,6 @@ class Activity(QObject):
         if self.task:
             self._runner.cancel()
             with self._ending() as task:
-                if task.broken:
-                    task.broken()
                 self.warn(f"{task.name} was stopped because {because}.")
 
     def _on_progress(self, progress: Progress) -> None:
@@ -102,8 +100,6 @@ class Activity(QObject):
 
     def _on_failure(self, message: str) -> None:
         with self._ending() as task:
-            if task.broken:
-                task.broken()
             self.warn(f"{task.name} failed. {message}")
 
     @contextmanager

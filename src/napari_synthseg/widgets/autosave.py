@@ -64,7 +64,8 @@ class Autosave(QObject):
             return None
         project = session.project()
         worth_keeping = project.clicks or project.paint or project.model
-        return project if worth_keeping and project != (session.work.autosaved or session.work.saved) else None
+        last = session.work.autosaved or session.work.saved
+        return project if worth_keeping and not (last and project.same_work(last)) else None
 
     def _save(self) -> None:
         if not self._writer.busy and (project := self._unwritten()):

@@ -7,16 +7,13 @@ import numpy as np
 
 from napari_synthseg.recipe import Click, Recipe
 from napari_synthseg.volumes import Shape
-from napari_synthseg.widgets.layers import Overlays
 
 
-def add_clicks_layer(overlays: Overlays, ndim: int, clicks: Sequence[Click], recipe: Recipe) -> Any:
-    points = np.array([(z or 0, y, x)[-ndim:] for _, z, y, x in clicks], dtype=float).reshape(-1, ndim)
-    features = {"phase": np.array([click.phase for click in clicks], dtype=object)}
-    style = {"size": 4, "canvas_size_limits": (9, 16), "border_color": "white", "border_width": 0.15}
-    layer = overlays.add("clicks", "points", points, name="Clicks", ndim=ndim, features=features, **style)
+def put_clicks(layer: Any, clicks: Sequence[Click], recipe: Recipe) -> None:
+    layer.selected_data = set()
+    layer.data = np.array([(z or 0, y, x)[-layer.ndim :] for _, z, y, x in clicks], float).reshape(-1, layer.ndim)
+    layer.features = {"phase": np.array([click.phase for click in clicks], dtype=object)}
     colour_clicks(layer, recipe)
-    return layer
 
 
 def clicks_in(layer: Any) -> list[Click]:

@@ -4,22 +4,21 @@ from typing import Any
 
 from napari.layers import Image, Labels
 from napari.utils.events import disconnect_events
-from qtpy.QtCore import QEvent, QTimer
-from qtpy.QtWidgets import QFormLayout, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QFormLayout, QVBoxLayout, QWidget
 
 from napari_synthseg.widgets.controls import Choice, Note
-from napari_synthseg.widgets.dock import WIDTH, is_removal, scrolling
-from napari_synthseg.widgets.layers import ROLE, unwrapped
+from napari_synthseg.widgets.docking import Dock, scrolling
+from napari_synthseg.widgets.layers import ROLE
 from napari_synthseg.widgets.scores import ScoresPanel, Subjects
 
 
-class CompareDock(QWidget):
+class CompareDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
-        super().__init__()
-        self._viewer = unwrapped(napari_viewer)
+        super().__init__(napari_viewer)
         self.labels, self.truth = Choice(tip="The segmentation to score"), Choice(tip="0 means not painted")
         self.scan = Choice(tip="With a scan, a plain threshold of it is scored too")
-        self.scores = ScoresPanel(self._viewer)
+        self.scores = ScoresPanel(self.viewer)
         page = QWidget()
         form = QFormLayout(page)
         form.addRow(Note("Only the voxels that the truth paints count. The scores follow its brush."))
@@ -28,29 +27,25 @@ class CompareDock(QWidget):
             choice.activated.connect(self._watch)
         form.addRow(self.scores)
         QVBoxLayout(self).addWidget(scrolling(page))
-        self.setMinimumWidth(WIDTH - 60)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._soon = QTimer(self)
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._list_layers)
-        events = self._viewer.layers.events
+        events = self.viewer.layers.events
         for event in events.inserted, events.removed, events.renamed:
             event.connect(self._on_layers)
         self._list_layers()
 
-    def event(self, event: QEvent | None) -> bool:
-        if is_removal(self, event):
-            self._soon.stop()
-            disconnect_events(self._viewer.layers.events, self)
-            self.scores.watch(Subjects())
-        return super().event(event)
+    def shut_down(self) -> None:
+        self._soon.stop()
+        disconnect_events(self.viewer.layers.events, self)
+        self.scores.watch(Subjects())
 
     def _on_layers(self) -> None:
         self._soon.start()
 
     def _list_layers(self) -> None:
         """Empty choices are filled by a guess from the names. One whose layer has gone is left empty."""
-        layers = [each for each in self._viewer.layers if each.metadata.get(ROLE) not in ("errors", "outside", "map")]
+        layers = [each for each in self.viewer.layers if each.metadata.get(ROLE) not in ("errors", "outside", "map")]
         labels = [each for each in layers if isinstance(each, Labels)]
         truths = [each for each in labels if "truth" in each.name.casefold()] or labels[1:]
         images = [each for each in layers if isinstance(each, Image)]

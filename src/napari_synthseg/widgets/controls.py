@@ -96,6 +96,29 @@ class Choice(QComboBox):
         event.ignore()  # scrolling the page must not change a setting on the way
 
 
+class Fold(QWidget):
+    """Parts that stay out of sight until they are asked for."""
+
+    def __init__(self, title: str, *parts: QWidget | str) -> None:
+        super().__init__()
+        self._title, self._parts = title, column(*parts)
+        self.toggle = QPushButton()
+        self.toggle.setStyleSheet("QPushButton { background: transparent; text-align: left; }")
+        self.toggle.clicked.connect(self._flip)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.toggle)
+        layout.addWidget(self._parts)
+        self._show_parts(False)
+
+    def _flip(self) -> None:
+        self._show_parts(self._parts.isHidden())
+
+    def _show_parts(self, shown: bool) -> None:
+        self._parts.setVisible(shown)
+        self.toggle.setText(f"{'▾' if shown else '▸'} {self._title}")
+
+
 def row(*parts: QWidget | str) -> QWidget:
     return _boxed(QHBoxLayout(), parts)
 

@@ -3,14 +3,14 @@
 import time
 from typing import Any
 
-from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QMenu, QScrollArea, QSizePolicy, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import QMenu, QSlider, QStackedWidget, QTabBar, QVBoxLayout
 
 from napari_synthseg.widgets.autosave import Autosave
 from napari_synthseg.widgets.controls import Button, Choice, Note, column, row
+from napari_synthseg.widgets.docking import WIDTH, Dock, scrolling
 from napari_synthseg.widgets.footer import Footer
 from napari_synthseg.widgets.greys import GreyWatch
-from napari_synthseg.widgets.layers import unwrapped
 from napari_synthseg.widgets.opening import Opening
 from napari_synthseg.widgets.segmentation import Segmenting
 from napari_synthseg.widgets.session import Session
@@ -24,28 +24,13 @@ from napari_synthseg.widgets.steps.step import Step
 from napari_synthseg.widgets.steps.train import TrainStep
 from napari_synthseg.widgets.training import Training
 
-WIDTH = 410  # pixels
-
 _WELCOME = "Segment a CT scan from about ten clicks on each phase. Open a scan, or drop one onto the canvas."
 
 
-def scrolling(page: QWidget) -> QScrollArea:
-    area = QScrollArea()
-    area.setWidgetResizable(True)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(page)
-    return area
-
-
-def is_removal(widget: QWidget, event: QEvent | None) -> bool:
-    """A dock's X takes the widget from its parent, and sends no close event. Hiding it must not end a job."""
-    return event is not None and event.type() == QEvent.Type.ParentChange and widget.parent() is None
-
-
-class SegmentDock(QWidget):
+class SegmentDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
-        super().__init__()
-        self.session = session = Session(unwrapped(napari_viewer), self)
+        super().__init__(napari_viewer)
+        self.session = session = Session(self.viewer, self)
         self._watch, self.autosave = GreyWatch(session), Autosave(session)
         self.segmenting = segmenting = Segmenting(session)
         self.training = training = Training(session, segmenting)
@@ -70,11 +55,6 @@ class SegmentDock(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 640)
-
-    def event(self, event: QEvent | None) -> bool:
-        if is_removal(self, event):
-            self.shut_down()
-        return super().event(event)
 
     def shut_down(self) -> None:
         """The work stays with the scan's layer, for the next dock."""
@@ -115,6 +95,11 @@ class SegmentDock(QWidget):
         self.tabs.currentChanged.connect(self._turn)
         self.advice = Note(_WELCOME)
         self.advice.setStyleSheet("QLabel { background: rgba(61, 155, 224, 45); border-radius: 3px; padding: 5px; }")
+        self.strength = QSlider(Qt.Orientation.Horizontal)
+        self.strength.setRange(0, 100)
+        self.strength.setToolTip("Slide to the left to see the scan under the segmentation")
+        self.strength.valueChanged.connect(self._on_strength)
+        self._strength_row = row("Colours", self.strength)
         self.footer = Footer(activity)
         self.next = Button("", self._go_on, activity)
         layout = QVBoxLayout(self)
@@ -122,10 +107,9 @@ class SegmentDock(QWidget):
         for part in row("Scan", self.scans, self._open), self._offer, self.tabs, self.advice:
             layout.addWidget(part)
         layout.addWidget(self.pages, stretch=1)
+        layout.addWidget(self._strength_row)
         layout.addWidget(self.footer)
         layout.addWidget(self.next)
-        self.setMinimumWidth(WIDTH)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
     def _leave(self) -> None:
         step, self._entered = self._entered, None
@@ -138,6 +122,7 @@ class SegmentDock(QWidget):
         if session.scan is not None:
             step = self.steps[self.tabs.currentIndex()]
             session.show_only(step.shows)
+            session.viewer.layers.selection.active = session.scan
             with session.activity.reporting():
                 step.enter()
             self._entered = step
@@ -162,6 +147,9 @@ class SegmentDock(QWidget):
                 self.session.choose(self.scans.value)
         self._refresh()
 
+    def _on_strength(self, percent: int) -> None:
+        self.session.overlays.get("segmentation").opacity = percent / 100
+
     def _refresh(self) -> None:
         session, step, index = self.session, self._entered, self.tabs.currentIndex()
         layers = [(layer.name, layer) for layer in session.candidates()]
@@ -170,6 +158,10 @@ class SegmentDock(QWidget):
         self.tabs.setEnabled(step is not None)
         self.pages.setCurrentIndex(index if step else len(self.steps))
         self.next.setVisible(step is not None and step is not self.steps[-1])
+        result = session.overlays.get("segmentation")
+        self._strength_row.setVisible(result is not None and result.visible)
+        if result is not None:
+            self.strength.setValue(round(100 * result.opacity))
         offer = self.autosave.offer
         self._offer.setVisible(offer is not None)
         if offer and offer.exists():

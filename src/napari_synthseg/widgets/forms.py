@@ -101,6 +101,7 @@ class ModelForm(QWidget):
                 self.edited.emit(name, self._parse(name, field.value.strip()))
             except InputError as error:
                 self.refused.emit(str(error))
+            field.value = as_text(self._shown.get(name))  # the new value if it was taken, and otherwise the old one
 
     def _parse(self, name: str, text: str) -> Any:
         schema = fields_of(self._model)[name]

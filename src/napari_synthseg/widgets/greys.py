@@ -113,11 +113,11 @@ class GreyWatch(QObject):
         session = self._session
         old, self.greys, self.fault = self.greys, greys, ""
         if old is None or old.mask is not greys.mask:
-            session.overlays.remove("outside")
             if greys.mask.excluded:
-                outside = _outside(session.volume(), greys.mask)
                 options = {"name": "Outside the sample", "opacity": 0.4, "visible": "outside" in session.shown}
-                session.overlays.add_labels("outside", outside, _OUTSIDE, **options).editable = False
+                session.overlays.show_labels("outside", _outside(session.volume(), greys.mask), _OUTSIDE, **options)
+            else:
+                session.overlays.remove("outside")
         session.changed.emit()
 
     def _on_failure(self, message: str) -> None:

@@ -13,7 +13,7 @@ from napari_synthseg.volumes import PhaseKey, Triple, units
 
 # From the bottom of the layer list to the top.
 Role: TypeAlias = Literal[
-    "outside", "segmentation", "live", "map", "outline", "corrections", "truth", "errors", "clicks", "ruler"
+    "outside", "segmentation", "map", "outline", "corrections", "truth", "errors", "clicks", "ruler"
 ]
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 ROLE = "synthseg"  # in the metadata of every layer that the dock made
@@ -66,6 +66,11 @@ def colour_phases(layer: Any, phases: Sequence[PhaseKey]) -> None:
         layer.features = {"index": range(len(phases) + 1), "phase": ["", *(phase.name for phase in phases)]}
 
 
+def rename(layer: Any, name: str) -> None:
+    if layer.name.partition(" [")[0] != name:  # napari numbers a name that another layer has
+        layer.name = name
+
+
 def placement_of(layer: Any) -> dict[str, Any]:
     return {key: getattr(layer, key) for key in PLACEMENT} | {"affine": layer.affine.affine_matrix.copy()}
 
@@ -92,6 +97,7 @@ def use_world_units(viewer: Any, layer: Any) -> None:
         own, common = ([units.micrometres(1, str(unit)) for unit in each] for each in (layer.units, world))
         if np.isfinite(factors := np.divide(own, common)).all():
             _stretch(layer, factors, world)
+            viewer.reset_view()
 
 
 def _stretch(layer: Any, factors: np.ndarray, new_units: Sequence[Any]) -> None:
@@ -128,6 +134,16 @@ class Overlays:
     def add_labels(self, role: Role, voxels: Any, phases: Sequence[PhaseKey], **options: Any) -> Any:
         layer = self.add(role, "labels", shaped_for(self._scan, voxels), **options)
         colour_phases(layer, phases)
+        return layer
+
+    def show_labels(self, role: Role, voxels: Any, phases: Sequence[PhaseKey], **options: Any) -> Any:
+        """For looking at, not for painting. The layer is reused, as napari stalls whenever one is removed."""
+        if (layer := self.get(role)) is None:
+            layer = self.add_labels(role, voxels, phases, **options)
+        else:
+            layer.data = shaped_for(layer, voxels)
+            colour_phases(layer, phases)
+        layer.editable = False
         return layer
 
     def remove(self, role: Role) -> None:

@@ -74,7 +74,7 @@ class Opening(QObject):
 
     def restore(self) -> None:
         session, folder = self._session, self._autosave.offer
-        begun = session.project() != session.work.saved
+        begun = not (session.work.saved and session.project().same_work(session.work.saved))
         if folder and (not begun or controls.confirm(self._dock, "Replace what you have done since opening it?")):
             job = partial(_read_recovery, folder, session.volume())
             session.activity.start(Task("Restoring", job, self._on_recovery))
@@ -120,4 +120,4 @@ class Opening(QObject):
                 session.set_paint(name, project.paint.get(name, Paint(session.volume().shape)))
         self.restored.emit()
         if work.trained and work.trained.fits(work.recipe):
-            self._segmenting.this_slice()
+            self._segmenting.first_look()

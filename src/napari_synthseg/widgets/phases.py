@@ -17,7 +17,7 @@ from napari_synthseg.widgets.session import Session
 from napari_synthseg.workflow.editing import with_phase_values, without_phase
 from napari_synthseg.workflow.project import PaintName
 
-_WIDTHS = {"number": 26, "colour": 24, "shape": 88, "size": 62, "figure": 42, "remove": 20}
+_WIDTHS = {"number": 24, "colour": 24, "shape": 98, "size": 64, "figure": 44, "remove": 20}
 
 
 def swatch(colour: str) -> QIcon:
@@ -41,7 +41,9 @@ class PhaseRow(QWidget):
         self._session, self._index = session, index
         self._shown: Phase | None = None
         fields, activity = fields_of(Phase), session.activity
-        self.number = Button(str(index + 1), partial(session.select, index), activity, "Choose this phase (its key)")
+        self.number = Button(
+            str(index + 1), partial(session.select, index), activity, f"Choose this phase, or press {index + 1}"
+        )
         self.number.setCheckable(True)
         self.colour = Button("", self._pick_colour, activity, "Change its colour")
         self.name, self.size_field, self.figure = QLineEdit(), QLineEdit(), QLabel()
@@ -124,10 +126,12 @@ class PhaseTable(QWidget):
         super().__init__()
         self._session = session
         self.rows: list[PhaseRow] = []
-        headings = [QLabel(text) for text in ("Key", "", "Phase", "Shape", "Size", figure, "")]
+        headings = [QLabel(text) for text in ("", "", "Phase", "Shape", "Size", figure, "")]
         for heading, width in zip(headings[:2] + headings[3:], _WIDTHS.values(), strict=True):
             heading.setFixedWidth(width)
         self._size_heading = headings[4]
+        for heading in headings:
+            heading.setIndent(0)
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(2)

@@ -36,12 +36,10 @@ class Ruler:
         if len(event.dims_displayed) != 2:
             return
         start, lines = layer.world_to_data(event.position), layer.data
-        line = np.zeros_like(start)
-        yield
-        while event.type == "mouse_move":
+        while event.type != "mouse_release":
+            yield
             line = layer.world_to_data(event.position) - start
             layer.data = np.concatenate([lines, [[start, line]]])
-            yield
         if np.linalg.norm(line) >= _SHORTEST:
             with self._session.activity.reporting():
                 self._set_size(line)

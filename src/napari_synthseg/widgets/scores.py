@@ -17,7 +17,7 @@ from napari_synthseg.plugin.layers import volume_of
 from napari_synthseg.volumes import PhaseKey, Volume
 from napari_synthseg.widgets.controls import Choice, Note, column, row
 from napari_synthseg.widgets.jobs import JobRunner
-from napari_synthseg.widgets.layers import Overlays, Role, shaped_for, voxels_of
+from napari_synthseg.widgets.layers import Overlays, Role, rename, voxels_of
 from napari_synthseg.widgets.legend import Legend
 from napari_synthseg.widgets.view import go_to_slice
 from napari_synthseg.workflow.compare import Comparison, compare
@@ -25,6 +25,7 @@ from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.score import error_volume
 
 _SETTLE_MS = 100
+_FADED = (0, 0.12)  # the opacities of the labels and the truth under an error map
 _ROW = 20  # pixels
 _MEANINGS = ("found (TP)", "wrongly added (FP)", "missed (FN)")
 _LEGEND = [PhaseKey(meaning, key.colour) for meaning, key in zip(_MEANINGS, ERROR_KEYS, strict=True)]
@@ -84,6 +85,7 @@ class ScoresPanel(QWidget):
         self._subjects = Subjects()
         self._layers: dict[Role, Any] = {}
         self._seen: dict[int, object] = {}
+        self._faded: dict[Any, float] = {}
         self.comparison: Comparison | None = None
         self.wants_segmenting = False
         self._runner = JobRunner(self)
@@ -178,7 +180,7 @@ class ScoresPanel(QWidget):
             )
             self._tabulate(comparison)
             places = [(f"{'zyx'[axis]} = {index}", (axis, index)) for axis, index in comparison.slices]
-            self.slices.offer([(f"Go to a labelled slice ({len(places)})", None), *places])
+            self.slices.offer([(f"Labelled slices: {len(places)}", None), *places])
             self.slices.setVisible(self._subjects.truth.ndim > 2)
             self.errors.offer([("No error map", None), *((f"Errors of {p.name}", p.label) for p in scores.phases)])
         else:
@@ -215,16 +217,20 @@ class ScoresPanel(QWidget):
             self._layers.clear()
         phase = self.errors.value if self.comparison else None
         self.legend.show_keys(_LEGEND if phase else ())
+        self._fade(dict(zip((labels, truth), _FADED, strict=True)) if phase else {})
         if not phase:
             overlays.remove("errors")
             return
         errors = error_volume(_snapshot(labels), _snapshot(truth), phase).data
-        if (layer := overlays.get("errors")) is None:
-            layer = overlays.add_labels("errors", errors, ERROR_KEYS, opacity=1, name="Errors")
-        else:
-            layer.data = shaped_for(layer, errors)
-            overlays.follow_scan()
-        layer.name, layer.editable = self.errors.currentText(), False
+        layer = overlays.show_labels("errors", errors, ERROR_KEYS, opacity=1, name="Errors")
+        rename(layer, self.errors.currentText())
+
+    def _fade(self, opacities: Mapping[Any, float]) -> None:
+        """The phases' colours would be mistaken for the error map's. Hidden layers would not tell of an undo."""
+        for layer in self._faded.keys() - opacities.keys():
+            layer.opacity = self._faded.pop(layer)
+        for layer in opacities.keys() - self._faded.keys():
+            self._faded[layer], layer.opacity = layer.opacity, opacities[layer]
 
 
 def _snapshot(layer: Any) -> Volume:

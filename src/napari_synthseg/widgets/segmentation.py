@@ -1,7 +1,10 @@
 """A segmentation that fills in tile by tile, and its layers."""
 
 import copy
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,22 +12,25 @@ from qtpy.QtCore import QObject, QTimer
 from skimage.measure import block_reduce
 
 from napari_synthseg.progress import Job, Progress
-from napari_synthseg.volumes import Box, Shape, Volume
+from napari_synthseg.volumes import Box, PhaseKey, Shape, Volume
 from napari_synthseg.widgets.activity import Task
 from napari_synthseg.widgets.jobs import check_stop
-from napari_synthseg.widgets.layers import colour_phases, shaped_for, voxels_of
+from napari_synthseg.widgets.layers import colour_phases, keys_of, rename, shaped_for, voxels_of
 from napari_synthseg.widgets.session import Session
-from napari_synthseg.widgets.view import centre_of_view, slice_in_view
+from napari_synthseg.widgets.view import centre_of_view, region_in_view, slice_in_view
 from napari_synthseg.widgets.work import Trained
+from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.project import Project
 
 if TYPE_CHECKING:
     from napari_synthseg.networks.model import Model
 
-OPACITY = 0.45
 UNCERTAINTY = 0  # among the maps, whose others are the probabilities of labels 1..K
 
+_OPACITY = 0.45
 _EDGES = {2: 768, 3: 128}  # of a tile: small enough to show soon, large enough that its halo is not most of the work
+_FIRST_LOOK_EDGES = {2: 2048, 3: 400}
+_RIM = 4  # voxels at the faces of a scan, where doubt comes from the missing neighbours and teaches little
 _DOUBT_EDGE = 16  # doubt is averaged over squares, since every boundary is doubtful along a thin line
 _DOUBTS_A_TILE = 40
 _REDRAW_MS = 150
@@ -102,7 +108,9 @@ class Segmentation:
         for square in np.transpose(np.unravel_index(worst, doubt.shape)):
             middle = np.minimum((square + 0.5) * (1, _DOUBT_EDGE, _DOUBT_EDGE), np.subtract(labels.shape, 1))
             z, y, x = (int(at) + span.start for at, span in zip(middle, box, strict=True))
-            doubts[z, y, x] = float(doubt[tuple(square)])
+            depths = [min(at, end - 1 - at) for at, end in zip((z, y, x), self.labels.shape, strict=True)]
+            at_rim = min(depths[-self.trained.model.recipe.dimensions :]) < _RIM
+            doubts[z, y, x] = float(doubt[tuple(square)]) * (0.1 if at_rim else 1)
         self.doubts = doubts
         self.tiles.append(box)
 
@@ -114,12 +122,13 @@ class Segmenting(QObject):
         super().__init__(session)
         self._session = session
         self.map: int | None = None
+        self.glimpsing = False
         self._filling: Segmentation | None = None
         self._redraw = QTimer(self)
         self._redraw.setSingleShot(True)
         self._redraw.setInterval(_REDRAW_MS)
         self._redraw.timeout.connect(self._refresh_layers)
-        session.changed.connect(self._name_layer)
+        session.changed.connect(self._tell_state)
 
     def current(self) -> Segmentation | None:
         """The result on screen, unless it is out of date."""
@@ -136,6 +145,14 @@ class Segmenting(QObject):
     def this_slice(self) -> None:
         self.start([slice_in_view(self._session.viewer, self._session.scan)])
 
+    def first_look(self) -> None:
+        """The slice in view, or the middle of the view where a whole slice would take minutes."""
+        viewer, scan = self._session.viewer, self._session.scan
+        edge = _FIRST_LOOK_EDGES[self._session.trained().model.recipe.dimensions]
+        box = slice_in_view(viewer, scan)
+        small = math.prod(span.stop - span.start for span in box) <= edge**2
+        self.start([box if small else region_in_view(viewer, scan, edge=edge)])
+
     def everything(self) -> None:
         self.start([self.whole()])
 
@@ -151,8 +168,8 @@ class Segmenting(QObject):
             result = Segmentation(trained, session.outlook(), project.choices.views, with_maps=self.map is not None)
         if not session.activity.busy:
             self._filling = result
-        job = result.fill
-        return Task("Segmenting", lambda: job(scan, project, regions, centre), self._done, self._on_progress), result
+        job = partial(result.fill, scan, project, regions, centre)
+        return Task("Segmenting", job, self._done, self._on_progress, fills="segmentation"), result
 
     def show_map(self, index: int | None) -> None:
         """Maps take memory, so they are made when first asked for, by segmenting the same places again."""
@@ -163,19 +180,25 @@ class Segmenting(QObject):
         else:
             self._place_map()
 
+    def show_glimpse(self, labels: Paint) -> None:
+        """What a model in training makes of the view. It has the layer for as long as the dock is busy."""
+        began, self.glimpsing = not self.glimpsing, True
+        rename(self._show(labels, keys_of(self._session.recipe)), "Training so far")
+        if began:
+            self._session.changed.emit()
+
+    def _show(self, labels: Any, phases: Sequence[PhaseKey]) -> Any:
+        options = {"name": "Segmentation", "opacity": _OPACITY, "visible": "segmentation" in self._session.shown}
+        return self._session.overlays.show_labels("segmentation", labels, phases, **options)
+
     def _on_progress(self, progress: Progress) -> None:
         if not isinstance(progress, Filled):
             return
         session, result = self._session, self._filling
         assert result is not None
-        if session.work.result is not result:
-            session.work.result = result
-            if (layer := session.overlays.get("segmentation")) is None:
-                options = {"name": "Segmentation", "opacity": OPACITY, "visible": "segmentation" in session.shown}
-                layer = session.overlays.add_labels("segmentation", result.labels, (), **options)
-            else:
-                layer.data = shaped_for(layer, result.labels)
-            layer.editable = False  # corrections have a layer of their own
+        if session.work.result is not result or self.glimpsing:
+            session.work.result, self.glimpsing = result, False
+            self._show(result.labels, result.trained.model.phases)
             self._place_map()
             session.changed.emit()
         elif not self._redraw.isActive():
@@ -198,22 +221,23 @@ class Segmenting(QObject):
             data = shaped_for(session.scan, result.maps[self.map])
             options = {"contrast_limits": (0, 255), "colormap": "inferno", "visible": "map" in session.shown}
             session.overlays.add("map", "image", data, name="Map", rgb=False, **options)
-            self._name_layer()
+            self._tell_state()
 
-    def _name_layer(self) -> None:
+    def _tell_state(self) -> None:
         session = self._session
         result = session.work.result
-        if result is None:
+        if self.glimpsing and not session.activity.busy:
+            self.glimpsing = False
+            if result and session.overlays.get("segmentation") is not None:
+                self._show(result.labels, result.trained.model.phases)
+            else:
+                session.overlays.remove("segmentation")
+        if result is None or self.glimpsing:
             return
         phases = result.trained.model.phases
         state = " (out of date)" if result is not self.current() else "" if result.complete else " (part)"
         if (layer := session.overlays.get("segmentation")) is not None:
             colour_phases(layer, phases)
-            _rename(layer, f"Segmentation{state}")
+            rename(layer, f"Segmentation{state}")
         if (layer := session.overlays.get("map")) is not None and self.map is not None:
-            _rename(layer, (f"Probability of {phases[self.map - 1].name}" if self.map else "Uncertainty") + state)
-
-
-def _rename(layer: Any, name: str) -> None:
-    if layer.name.partition(" [")[0] != name:  # napari numbers a name that another layer has
-        layer.name = name
+            rename(layer, (f"Probability of {phases[self.map - 1].name}" if self.map else "Uncertainty") + state)

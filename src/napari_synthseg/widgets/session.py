@@ -12,11 +12,11 @@ from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.plugin.layers import volume_of
-from napari_synthseg.plugin.sample import RECIPE
+from napari_synthseg.plugin.sample import CLICK_STYLE, RECIPE
 from napari_synthseg.recipe import Click, Estimates, Recipe
 from napari_synthseg.volumes import PhaseKey, Volume
 from napari_synthseg.widgets.activity import Activity
-from napari_synthseg.widgets.clicks import add_clicks_layer, clicks_in, colour_clicks, lies_in
+from napari_synthseg.widgets.clicks import clicks_in, colour_clicks, lies_in, put_clicks
 from napari_synthseg.widgets.layers import (
     PLACEMENT,
     ROLE,
@@ -57,17 +57,17 @@ class Session(QObject):
         self.activity = Activity(self)
         self.activity.changed.connect(self.changed)
         self._arrivals: list[Any] = []
-        self._arrived, self._clicked = self._deferred(self._welcome), self._deferred(self._tidy_clicks)
+        self._catch_up, self._clicked = self._deferred(self._take_stock), self._deferred(self._tidy_clicks)
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removed.connect(self._on_removed)
-        viewer.layers.events.renamed.connect(self._on_rearranged)
-        viewer.layers.selection.events.active.connect(self._on_rearranged)
+        viewer.layers.events.renamed.connect(self._on_change)
+        viewer.layers.selection.events.active.connect(self._on_change)
         viewer.dims.events.ndisplay.connect(self._on_display)
 
     def close(self) -> None:
         self.activity.cancel("the dock was closed")
-        self._release()
-        self._arrived.stop()
+        self._let_go()
+        self._catch_up.stop()
         for source in self.viewer.layers, self.viewer.layers.selection, self.viewer.dims:
             disconnect_events(source.events, self)
 
@@ -181,13 +181,10 @@ class Session(QObject):
         return [click for click in clicks if click.phase in self.recipe.names and lies_in(click, shape_of(self.scan))]
 
     def set_clicks(self, clicks: Sequence[Click]) -> None:
-        old = self.overlays.get("clicks")
-        active = old is not None and self.viewer.layers.selection.active is old
-        layer = add_clicks_layer(self.overlays, self.scan.ndim, clicks, self.recipe)
-        layer.visible = "clicks" in self.shown
-        if active:
-            self.use(layer, "add")
-        self._attach("clicks", layer)
+        if (layer := self.overlays.get("clicks")) is None:
+            options = {"name": "Clicks", "ndim": self.scan.ndim, "visible": "clicks" in self.shown, **CLICK_STYLE}
+            self._attach("clicks", layer := self.overlays.add("clicks", "points", None, **options))
+        put_clicks(layer, clicks, self.recipe)
         self.select(self.phase)
 
     def set_paint(self, name: PaintName, paint: Paint) -> None:
@@ -248,7 +245,6 @@ class Session(QObject):
 
     def adopt(self, trained: Trained) -> None:
         self.work.previous, self.work.trained = self.work.trained, trained
-        self.changed.emit()
 
     # Keeping up with the viewer
 
@@ -268,6 +264,11 @@ class Session(QObject):
         self.scan.visible = True
         for role in [role for role, layer in self.work.layers.items() if layer not in list(self.viewer.layers)]:
             del self.work.layers[role]
+        recipe = self.scan.metadata.get(RECIPE)
+        for layer in self.viewer.layers:
+            if recipe and isinstance(layer, Points) and layer.metadata.get(RECIPE) is recipe:
+                layer.metadata = {ROLE: "clicks"}
+                self.work.layers["clicks"] = layer
         for role, layer in self.work.layers.items():
             self._attach(role, layer)
         for key in PLACEMENT:
@@ -275,11 +276,6 @@ class Session(QObject):
         self.scan.events.data.connect(self._on_new_voxels)
         use_world_units(self.viewer, self.scan)
         self.overlays.follow_scan()
-        recipe = self.scan.metadata.get(RECIPE)
-        for layer in list(self.viewer.layers):
-            if recipe and isinstance(layer, Points) and layer.metadata.get(RECIPE) is recipe:
-                self.viewer.layers.remove(layer)
-                self.set_clicks(clicks_in(layer))
         if self.work.saved is None:
             self.work.saved = self.project()
         self.select(0)
@@ -310,6 +306,7 @@ class Session(QObject):
             layer.events.data.connect(self._on_clicks)
         elif role in PAINT_NAMES:
             layer.events.paint.connect(self._on_change)
+            layer.events.set_data.connect(self._on_change)  # all that undo sends
 
     def _relabel_clicks(self, names: Mapping[str, str]) -> None:
         if self.overlays.get("clicks") is not None:
@@ -324,10 +321,7 @@ class Session(QObject):
         return timer
 
     def _on_change(self) -> None:
-        self.changed.emit()
-
-    def _on_rearranged(self) -> None:
-        self._arrived.start()
+        self._catch_up.start()
 
     def _on_key(self, phase: int, _layer: Any) -> None:
         if phase < len(self.recipe.phases):
@@ -355,7 +349,7 @@ class Session(QObject):
 
     def _on_moved(self) -> None:
         self.overlays.follow_scan()
-        self._arrived.start()
+        self._catch_up.start()
 
     def _on_new_voxels(self) -> None:
         self.activity.cancel("the scan's voxels were replaced")
@@ -368,15 +362,15 @@ class Session(QObject):
             self._let_go()
             del WORK[scan]
             self._arrivals.append(scan)
-            self._arrived.start()
+            self._catch_up.start()
         self.changed.emit()
 
     def _on_inserted(self, event: Any) -> None:
         if ROLE not in event.value.metadata:
             self._arrivals.append(event.value)
-            self._arrived.start()
+            self._catch_up.start()
 
-    def _welcome(self) -> None:
+    def _take_stock(self) -> None:
         """A scan that has just been opened is the one to work on, unless a job would be lost by it."""
         arrivals, self._arrivals = self._arrivals, []
         for layer in self.candidates():
@@ -397,9 +391,9 @@ class Session(QObject):
             del self.work.layers[role]
             if role == "segmentation":
                 self.work.result = None
-                if self.activity.task and self.activity.task.name != "Training":
-                    self.activity.cancel("its layer was deleted")
-        self._arrived.start()
+            if self.activity.task and self.activity.task.fills == role:
+                self.activity.cancel("its layer was deleted")
+        self._catch_up.start()
 
 
 def _check_scan(layer: Any) -> None:

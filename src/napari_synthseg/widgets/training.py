@@ -1,5 +1,6 @@
 """Training in the background, with the slice in view segmented now and then as it goes."""
 
+import threading
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,11 +13,10 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import Box, Volume
 from napari_synthseg.widgets.activity import Task
-from napari_synthseg.widgets.layers import keys_of, shaped_for
-from napari_synthseg.widgets.segmentation import OPACITY, Segmenting, stoppable
+from napari_synthseg.widgets.segmentation import Segmenting, stoppable
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.view import region_in_view
-from napari_synthseg.widgets.work import Trained
+from napari_synthseg.widgets.work import Trained, with_recipe
 from napari_synthseg.workflow.editing import restyled
 from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.project import Project
@@ -55,7 +55,17 @@ class Run:
     kept: Trained | None = None
     """The model as it stood at the last stop."""
 
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
     def go(self) -> Job[Trained]:
+        with self._lock:  # the thread of a dock that was closed may still be in its last step
+            try:
+                return (yield from self._train())
+            except Exception:
+                self.trainer, self.losses = None, []  # a step that broke off may have left the network half changed
+                raise
+
+    def _train(self) -> Job[Trained]:
         from napari_synthseg.workflow.train import prepare_refinement, prepare_training
 
         scan, project, choices = self.scan, self.project, self.project.choices
@@ -126,7 +136,11 @@ class Training(QObject):
         self._begin(project, None)
 
     def refine(self) -> None:
-        self._begin(self._session.project(), self._session.trained().model)
+        """The model starts from what it has learnt and estimated, but of the material as it is now described."""
+        project, model = self._session.project(), self._session.trained().model
+        said = {key: getattr(project.recipe, key) for key in ("phases", "imaging", "unit")}
+        size = model.recipe.voxel_size or project.recipe.voxel_size
+        self._begin(project, with_recipe(model, model.recipe.model_copy(update=said | {"voxel_size": size})))
 
     def go_on(self) -> None:
         assert self._session.work.run is not None
@@ -142,10 +156,12 @@ class Training(QObject):
 
     def _begin(self, project: Project, start: "Model | None") -> None:
         session = self._session
+        if project.recipe.unit == "um" and not project.recipe.voxel_size:
+            raise InputError("The sizes are in µm, so the voxel size is needed. Type it in the Sample step.")
         self._run(Run(session.volume(), project, start, session.lesson(), session.outlook(), self._in_view()))
 
     def _run(self, run: Run) -> None:
-        self._session.activity.start(Task("Training", run.go, self._take, self._on_progress, self._on_stop, self._drop))
+        self._session.activity.start(Task("Training", run.go, self._take, self._on_progress, self._on_stop))
         self._session.work.run = run
         self._session.activity.say("")
         self._session.changed.emit()
@@ -155,17 +171,12 @@ class Training(QObject):
         return region_in_view(session.viewer, session.scan, edge=_GLIMPSE_EDGES[session.recipe.dimensions])
 
     def _on_progress(self, progress: Progress) -> None:
-        session, run = self._session, self._session.work.run
+        run = self._session.work.run
         assert run is not None
         if isinstance(progress, Glimpse):
             paint = Paint(run.scan.shape)
             paint[progress.box] = progress.labels
-            if (layer := session.overlays.get("live")) is None:
-                options = {"name": "So far", "opacity": OPACITY, "visible": "live" in session.shown}
-                session.overlays.add_labels("live", paint, keys_of(session.recipe), **options)
-                self._show_segmentation(False)
-            else:
-                layer.data = shaped_for(layer, paint)
+            self._segmenting.show_glimpse(paint)
         if time.monotonic() > self._looked + 0.2:
             self._looked, run.in_view = time.monotonic(), self._in_view()
             self.advanced.emit()
@@ -173,14 +184,11 @@ class Training(QObject):
     def _on_stop(self) -> None:
         run = self._session.work.run
         if run and run.losses:
-            self._session.activity.start(Task("Training", run.keep, self._take, None, self._on_stop, self._drop))
-        else:
-            self._drop()
+            self._session.activity.start(Task("Training", run.keep, self._take, None, self._on_stop))
 
     def _take(self, trained: Trained) -> None:
         session, work = self._session, self._session.work
         assert work.run is not None
-        self._end_glimpses()
         trained.restyle(session.recipe)
         if work.run.lesson == session.lesson():  # the preview now shows what training found
             work.recipe = work.recipe.with_estimates(restyled(trained.model.recipe, work.recipe).estimates)
@@ -197,18 +205,4 @@ class Training(QObject):
         if work.run and work.run.start and work.run.finished and work.result and work.result.complete:
             self._segmenting.everything()
         else:
-            self._segmenting.this_slice()
-
-    def _drop(self) -> None:
-        # A step that broke off may have left the network half changed.
-        self._session.work.run = None
-        self._end_glimpses()
-
-    def _end_glimpses(self) -> None:
-        if self._session.overlays.get("live") is not None:
-            self._session.overlays.remove("live")
-            self._show_segmentation(True)
-
-    def _show_segmentation(self, visible: bool) -> None:
-        if (layer := self._session.overlays.get("segmentation")) is not None:
-            layer.visible = visible and "segmentation" in self._session.shown
+            self._segmenting.first_look()

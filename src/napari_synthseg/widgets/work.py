@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from napari_synthseg.workflow.segment import Match
 
 
+def with_recipe(model: "Model", recipe: Recipe) -> "Model":
+    return replace(model, card=model.card.model_copy(update={"recipe": recipe}))
+
+
 @dataclass(eq=False)
 class Trained:
     """A model, and what is known of it on this scan."""
@@ -37,8 +41,7 @@ class Trained:
         return self.model.recipe.names == recipe.names
 
     def restyle(self, like: Recipe) -> None:
-        card = self.model.card.model_copy(update={"recipe": restyled(self.model.recipe, like)})
-        self.model = replace(self.model, card=card)
+        self.model = with_recipe(self.model, restyled(self.model.recipe, like))
 
 
 @dataclass(eq=False)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -64,6 +65,10 @@ class Project:
     choices: Choices = field(default_factory=Choices)
     paint: Mapping[PaintName, Paint] = field(default_factory=dict)
     model: "Model | None" = None
+
+    def same_work(self, other: "Project") -> bool:
+        """Estimates do not count, as they are made again in a moment."""
+        return replace(self, recipe=self.recipe.with_estimates(other.recipe.estimates)) == other
 
     def strokes(self) -> Volume | None:
         return Volume(self.paint["corrections"]) if "corrections" in self.paint else None
@@ -198,16 +203,18 @@ def read_project(folder: Path, shape: Shape) -> Project:
 
 
 def commands(folder: Path, project: Project, scan: Path) -> list[list[str]]:
-    """The command that repeats a saved project's job, and the one that only applies its model."""
-    choices = project.choices
-    mask = {"auto": [], "drawn": ["--mask", folder / MASK]}.get(choices.mask, ["--mask", choices.mask])
-    shared = [*(["--clicks", folder / CLICKS] if project.clicks else []), *mask, "--views", choices.views]
-    strokes = ["--strokes", folder / STROKES] if project.strokes() else []
-    training = [*strokes, "--effort", choices.effort, "--seed", choices.seed]
-    lines = [["run", scan, "--recipe", folder / RECIPE, *shared, *training, "--out", folder / "again"]]
+    """To run in a saved project's folder: the command that repeats its job, and the one that applies its model."""
+    choices, folder, scan = project.choices, folder.resolve(), scan.resolve()
+    near = scan.is_relative_to(folder.parent)
+    place = os.path.relpath(scan, folder) if near else str(scan)
+    mask = {"auto": [], "drawn": ["--mask", MASK]}.get(choices.mask, ["--mask", choices.mask])
+    shared = [*(["--clicks", CLICKS] if project.clicks else []), *mask, "--views", str(choices.views)]
+    strokes = ["--strokes", STROKES] if project.strokes() else []
+    training = [*strokes, "--effort", choices.effort, "--seed", str(choices.seed)]
+    lines = [["synthseg", "run", place, "--recipe", RECIPE, *shared, *training, "--out", "again"]]
     if project.model:
-        lines.append(["segment", scan, "--model", folder / MODEL, *shared, "--out", folder / "again" / "labels.tif"])
-    return [["synthseg", *map(str, line)] for line in lines]
+        lines.append(["synthseg", "segment", place, "--model", MODEL, *shared, "--out", "again/labels.tif"])
+    return lines
 
 
 def _holds(path: Path, scan: Volume) -> bool:
@@ -249,6 +256,6 @@ def _read_paint(path: Path, shape: Shape) -> Paint:
                 if not inside or tile.shape != (TILE, TILE) or tile.dtype != np.uint8:
                     raise ValueError(f"the tile {name} does not fit the scan")
                 paint.tiles[z, row, column] = tile
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged: {error}") from error
     return paint

@@ -10,7 +10,7 @@ from napari_synthseg.progress import Job
 from napari_synthseg.volumes import Shape, Volume, read_volume
 from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.activity import Task
-from napari_synthseg.widgets.controls import Choice, row
+from napari_synthseg.widgets.controls import Choice
 from napari_synthseg.widgets.greys import GreyWatch
 from napari_synthseg.widgets.layers import ROLE
 from napari_synthseg.widgets.phases import Brushes
@@ -34,7 +34,7 @@ def _inspect(open_truth: Callable[[], Volume], shape: Shape) -> Job[tuple[Volume
 
 class CompareStep(Step):
     title = "Compare"
-    shows = ("live", "segmentation", "truth")
+    shows = ("segmentation", "truth")
 
     def __init__(self, session: Session, segmenting: Segmenting, watch: GreyWatch) -> None:
         super().__init__(session)
@@ -43,12 +43,10 @@ class CompareStep(Step):
         self.brushes = Brushes(session, "truth")
         self.sources = Choice(tip="A whole volume or one slice, with any values")
         self.sources.activated.connect(self._on_source)
-        self.hide_result = self.button("Hide the result", self._toggle_result, "So that it does not sway your brush")
-        self.hide_result.setCheckable(True)
         self.scores = ScoresPanel(session.viewer)
         self.scores.updated.connect(session.changed)
         self.segment = self.button("Segment everything", segmenting.everything).stand_out()
-        self.lay_out(self.brushes, row(self.sources, self.hide_result), self.scores, self.segment)
+        self.lay_out(self.brushes, self.sources, self.scores, self.segment)
 
     def advice(self) -> str:
         if self._segmenting.current() is None:
@@ -75,17 +73,12 @@ class CompareStep(Step):
         layers = [(f"from the layer {layer.name}", layer) for layer in foreign]
         self.sources.offer([("Import truth…", None), ("from a file", _FROM_FILE), *layers])
         labels, truth = session.overlays.get("segmentation"), session.overlays.get("truth")
-        self.hide_result.setEnabled(labels is not None)
-        self.hide_result.setChecked(labels is not None and not labels.visible)
-        if result:
+        if result and not self._segmenting.glimpsing:
             self.scores.watch(Subjects(labels, truth, session.scan, self._watch.typical(), not result.complete))
         else:
             self.scores.watch(Subjects())
         self.segment.setVisible(bool(session.work.trained) and (not result or self.scores.wants_segmenting))
         self.segment.setEnabled(not session.activity.busy)
-
-    def _toggle_result(self) -> None:
-        self.session.overlays.get("segmentation").visible = not self.hide_result.isChecked()
 
     def _on_source(self) -> None:
         source = self.sources.value

@@ -17,7 +17,7 @@ _SAME_PLACE = 24  # voxels
 
 class CorrectStep(Step):
     title = "Correct"
-    shows = ("live", "segmentation", "corrections")
+    shows = ("segmentation", "corrections")
 
     def __init__(self, session: Session, training: Training, segmenting: Segmenting) -> None:
         super().__init__(session)

@@ -11,14 +11,14 @@ from napari_synthseg.progress import Job
 from napari_synthseg.recipe import Imaging, Phase, PhaseEstimate, Recipe
 from napari_synthseg.volumes import Shape, Volume
 from napari_synthseg.widgets.charts import Chart, Picture, histogram_trace
-from napari_synthseg.widgets.controls import Note, row
+from napari_synthseg.widgets.controls import Fold, Note, row
 from napari_synthseg.widgets.forms import ModelForm
 from napari_synthseg.widgets.greys import GreyWatch
 from napari_synthseg.widgets.jobs import JobRunner
 from napari_synthseg.widgets.layers import ROLE, add_layer_data
 from napari_synthseg.widgets.phases import PhaseTable
 from napari_synthseg.widgets.session import Session
-from napari_synthseg.widgets.steps.step import Step, folded
+from napari_synthseg.widgets.steps.step import Step
 from napari_synthseg.widgets.view import centre_of_view
 from napari_synthseg.workflow.editing import with_phase_values, with_values
 from napari_synthseg.workflow.project import Project
@@ -104,7 +104,7 @@ class PreviewStep(Step):
             self.histogram,
             row(self.fit, self.another, self.in_3d),
             self.table,
-            folded("Advanced", self._phase_heading, self.phase_form, QLabel("The scanner"), self.imaging_form),
+            Fold("Advanced", self._phase_heading, self.phase_form, QLabel("The scanner"), self.imaging_form),
         )
 
     def advice(self) -> str:

@@ -13,14 +13,14 @@ from napari_synthseg.volumes import units
 from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.charts import Chart, Trace, histogram_trace
 from napari_synthseg.widgets.clicks import lies_in
-from napari_synthseg.widgets.controls import Choice, Note, row
+from napari_synthseg.widgets.controls import Choice, Fold, Note, row
 from napari_synthseg.widgets.forms import as_text, fields_of, parse_lengths
 from napari_synthseg.widgets.greys import GreyWatch
 from napari_synthseg.widgets.layers import set_voxel_size, source_of
 from napari_synthseg.widgets.phases import PhaseTable, change_phases
 from napari_synthseg.widgets.ruler import Ruler
 from napari_synthseg.widgets.session import THINNEST_VOLUME, Session
-from napari_synthseg.widgets.steps.step import Step, folded
+from napari_synthseg.widgets.steps.step import Step
 from napari_synthseg.widgets.view import centre_of_view, go_to
 from napari_synthseg.workflow.editing import with_new_phase, with_values
 
@@ -67,7 +67,7 @@ class SampleStep(Step):
             self.histogram,
             row("The sample is", self.masks, self.draw_tool),
             self.excluded,
-            folded(
+            Fold(
                 "Files and more",
                 row(self.button("Load clicks…", self.load_clicks), self.button("Save clicks…", self.save_clicks)),
                 row(self.button("Load recipe…", self.load_recipe), self.button("Save recipe…", self.save_recipe)),
@@ -80,6 +80,8 @@ class SampleStep(Step):
         chosen = session.recipe.names[session.phase]
         if self._tool() is self.ruler_tool:
             return f"Drag a line across the thickness of one object of {chosen}."
+        if session.recipe.unit == "um" and not session.volume().voxel_size:
+            return "These sizes are in µm, so type the scan's voxel size."
         if not session.clicks():
             return f"List what is in your material, then click about ten times on {chosen} in the scan."
         if not (wanting := self._wanting()):

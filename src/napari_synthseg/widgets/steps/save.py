@@ -5,19 +5,20 @@ import shlex
 import subprocess
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from qtpy.QtGui import QFontDatabase, QGuiApplication
-from qtpy.QtWidgets import QCheckBox, QPlainTextEdit
+from qtpy.QtWidgets import QCheckBox, QPlainTextEdit, QVBoxLayout, QWidget
 
 from napari_synthseg.analysis.passes import cropped
 from napari_synthseg.files import check_apart
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import Box, Volume, check_output, write_volume
 from napari_synthseg.widgets import controls
-from napari_synthseg.widgets.activity import Task
+from napari_synthseg.widgets.activity import Activity, Task
 from napari_synthseg.widgets.autosave import Autosave
-from napari_synthseg.widgets.controls import Note, column, row
+from napari_synthseg.widgets.controls import Button, Note, row
 from napari_synthseg.widgets.layers import source_of
 from napari_synthseg.widgets.segmentation import Segmentation, Segmenting
 from napari_synthseg.widgets.session import Session
@@ -28,6 +29,7 @@ from napari_synthseg.workflow.project import INDEX, Project, commands, save_proj
 
 PLUGIN = "napari-synthseg"
 
+_COMMANDS = ("To repeat the whole job, run this in that folder:", "To segment with this model:")
 _LABEL_FILES = "TIFF (*.tif *.tiff);;OME-Zarr (*.zarr);;Raw with a header (*.mhd *.raw)"
 
 
@@ -48,9 +50,35 @@ def _write_model(trained: Trained, path: Path) -> Job[Path]:
     return path
 
 
+class CommandLine(QWidget):
+    def __init__(self, caption: str, activity: Activity) -> None:
+        super().__init__()
+        self.text = QPlainTextEdit()
+        self.text.setReadOnly(True)
+        self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.text.setStyleSheet("QPlainTextEdit { background: rgba(128, 128, 128, 40); }")
+        self.text.setFixedHeight(72)
+        copy = Button("Copy", self._copy, activity)
+        copy.setFixedWidth(52)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(Note(caption), copy))
+        layout.addWidget(self.text)
+
+    def show_words(self, words: list[str] | None) -> None:
+        self.setVisible(words is not None)
+        line = (subprocess.list2cmdline if os.name == "nt" else shlex.join)(words or [])
+        if line != self.text.toPlainText():
+            self.text.setPlainText(line)
+
+    def _copy(self) -> None:
+        if clipboard := QGuiApplication.clipboard():
+            clipboard.setText(self.text.toPlainText())
+
+
 class SaveStep(Step):
     title = "Save"
-    shows = ("live", "segmentation")
+    shows = ("segmentation",)
 
     def __init__(self, session: Session, segmenting: Segmenting, autosave: Autosave) -> None:
         super().__init__(session)
@@ -62,18 +90,14 @@ class SaveStep(Step):
         self.save = self.button("Save the project", self._save, "The clicks, paint, recipe and model, in one folder")
         self.save_as = self.button("Save as…", self._save_as)
         self.saved = Note()
-        self.command = QPlainTextEdit()
-        self.command.setReadOnly(True)
-        self.command.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.command.setFixedHeight(190)
-        self._terminal = column("To repeat this in a terminal:", self.command, self.button("Copy", self._copy))
+        self.commands = [CommandLine(caption, session.activity) for caption in _COMMANDS]
         self.lay_out(
             self.export.stand_out(),
             self.only_region,
             row(self.measure, self.save_model),
             row(self.save, self.save_as),
             self.saved,
-            self._terminal,
+            *self.commands,
         )
 
     def advice(self) -> str:
@@ -91,21 +115,16 @@ class SaveStep(Step):
         self.measure.setEnabled(bool(work.trained) and idle)
         self.only_region.setVisible(bool(result and result.regions and not result.complete))
         self.save_as.setVisible(work.folder is not None)
-        up_to_date = work.saved == session.project()
-        if work.folder and work.scan_file and work.saved and up_to_date:
-            self.saved.tell(f"Saved in {work.folder}")
-            join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-            lines = map(join, commands(work.folder, work.saved, work.scan_file))
-            text = "\n\n".join(
-                f"# {what}\n{line}" for what, line in zip(("all of it", "this model"), lines, strict=False)
-            )
-            if text != self.command.toPlainText():
-                self.command.setPlainText(text)
+        lines = []
+        if work.folder and work.scan_file and work.saved and work.saved.same_work(session.project()):
+            self.saved.tell(f"The project is saved in the folder {work.folder.name}.")
+            lines = commands(work.folder, work.saved, work.scan_file)
         elif work.folder:
             self.saved.tell("There are changes since the project was saved.", warning=True)
         else:
             self.saved.tell("Saving the project also gives you the command line that repeats this job.")
-        self._terminal.setVisible(bool(work.folder) and up_to_date)
+        for command, words in zip_longest(self.commands, lines):
+            command.show_words(words)
 
     def _inputs(self) -> list[Path]:
         return [path for path in (source_of(self.session.scan), self.session.work.scan_file) if path]
@@ -168,8 +187,4 @@ class SaveStep(Step):
         work = self.session.work
         work.folder, work.saved, work.scan_file = folder, project, scan_file
         self._autosave.forget()
-        self.session.activity.say("The project is saved.")
-
-    def _copy(self) -> None:
-        if clipboard := QGuiApplication.clipboard():
-            clipboard.setText(self.command.toPlainText())
+        self.session.activity.say("")

@@ -2,12 +2,12 @@
 
 from qtpy.QtWidgets import QSpinBox
 
-from napari_synthseg.widgets.controls import Choice, Note, row
+from napari_synthseg.widgets.controls import Choice, Fold, Note, row
 from napari_synthseg.widgets.forms import fields_of
 from napari_synthseg.widgets.legend import Legend
 from napari_synthseg.widgets.segmentation import UNCERTAINTY, Segmenting
 from napari_synthseg.widgets.session import Session
-from napari_synthseg.widgets.steps.step import Step, folded
+from napari_synthseg.widgets.steps.step import Step
 from napari_synthseg.widgets.view import region_in_view
 from napari_synthseg.workflow.project import Choices
 
@@ -16,7 +16,7 @@ _VIEWS = (("four, and average (MultiView)", 4), ("one, which is faster (SingleVi
 
 class SegmentStep(Step):
     title = "Segment"
-    shows = ("live", "segmentation", "map")
+    shows = ("segmentation", "map")
 
     def __init__(self, session: Session, segmenting: Segmenting) -> None:
         super().__init__(session)
@@ -40,7 +40,7 @@ class SegmentStep(Step):
             self.legend,
             self.excluded,
             row("Show", self.maps),
-            folded("Advanced", row("Directions", self.views)),
+            Fold("Advanced", row("Directions", self.views)),
         )
 
     def advice(self) -> str:

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
-from superqt import QCollapsible
 
-from napari_synthseg.widgets.controls import Button, column
+from napari_synthseg.widgets.controls import Button
 from napari_synthseg.widgets.layers import Role, source_of
 from napari_synthseg.widgets.session import Session
 
@@ -53,12 +52,3 @@ class Step(QWidget):
         """A name to suggest for a file."""
         source = source_of(self.session.scan)
         return source.with_name(source.stem + ending) if source else Path.cwd() / f"scan{ending}"
-
-
-def folded(title: str, *parts: QWidget | str) -> QCollapsible:
-    fold = QCollapsible(title)
-    fold.setDuration(0)
-    fold.layout().setContentsMargins(0, 0, 0, 0)
-    fold.content().layout().setContentsMargins(4, 2, 0, 0)
-    fold.addWidget(column(*parts))
-    return fold

@@ -10,11 +10,13 @@ from napari_synthseg.progress import Job, Progress
 from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.activity import Task
 from napari_synthseg.widgets.charts import Chart, loss_trace
-from napari_synthseg.widgets.controls import Choice, Note, row
+from napari_synthseg.widgets.controls import Choice, Fold, Note, row
 from napari_synthseg.widgets.forms import ModelForm, fields_of
+from napari_synthseg.widgets.layers import keys_of
+from napari_synthseg.widgets.legend import Legend
 from napari_synthseg.widgets.phases import change_phases
 from napari_synthseg.widgets.session import Session
-from napari_synthseg.widgets.steps.step import Step, folded
+from napari_synthseg.widgets.steps.step import Step
 from napari_synthseg.widgets.training import Training
 from napari_synthseg.widgets.view import go_to
 from napari_synthseg.widgets.work import Trained
@@ -34,7 +36,7 @@ def _read(path: Path) -> Job[Trained]:
 
 class TrainStep(Step):
     title = "Train"
-    shows = ("live", "segmentation")
+    shows = ("segmentation",)
 
     def __init__(self, session: Session, training: Training) -> None:
         super().__init__(session)
@@ -46,7 +48,7 @@ class TrainStep(Step):
         )
         self.go_on = self.button("Go on", self._go_on, "Train the present model further")
         self.curve = Chart(110, "The training loss. It says how well the synthetic scans are learnt, not yours.")
-        self.state = Note()
+        self.state, self.legend = Note(), Legend()
         self.findings = QWidget()
         self._findings_layout = QVBoxLayout(self.findings)
         self._findings_layout.setContentsMargins(0, 0, 0, 0)
@@ -61,9 +63,10 @@ class TrainStep(Step):
             row("Effort", self.effort),
             row(self.train, self.go_on),
             self.curve,
+            self.legend,
             self.state,
             self.findings,
-            folded("Advanced", self.form, row(self.load, self.go_back)),
+            Fold("Advanced", self.form, row(self.load, self.go_back)),
         )
 
     def advice(self) -> str:
@@ -93,6 +96,7 @@ class TrainStep(Step):
         self.load.setEnabled(idle)
         self.go_back.setEnabled(idle and bool(work.previous and work.previous.fits(work.recipe)))
         self.state.tell(work.trained.origin if work.trained and idle else "")
+        self.legend.show_keys(keys_of(work.recipe))
         self._plot()
         self._list(list(work.trained.findings) if work.trained else [])
 

@@ -1,0 +1,58 @@
+"""What a widget must know about living in napari's window."""
+
+from typing import Any
+
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QScrollArea, QSizePolicy, QWidget
+
+from napari_synthseg.widgets.layers import unwrapped
+
+WIDTH = 410  # pixels
+
+
+class Dock(QWidget):
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self.viewer = unwrapped(viewer)
+        self.setMinimumWidth(WIDTH)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+    def shut_down(self) -> None:
+        """End every job, and stop listening to the viewer."""
+        raise NotImplementedError
+
+    def event(self, event: QEvent | None) -> bool:
+        # A dock's X takes the widget from its parent, and sends no close event. Hiding it must not end a job.
+        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.shut_down()
+        elif event and event.type() == QEvent.Type.Show:
+            self._guard_canvas()
+        return super().event(event)
+
+    def _guard_canvas(self) -> None:
+        window: QWidget = self
+        while parent := window.parentWidget():
+            window = parent
+        centre = window.centralWidget() if isinstance(window, QMainWindow) else None
+        canvas = centre and centre.findChild(QOpenGLWidget)
+        if canvas and not canvas.findChild(_ContextGuard):
+            self.viewer.layers.events.removing.connect(_ContextGuard(canvas).make_current)
+
+
+class _ContextGuard(QObject):
+    """napari 0.10 frees a removed layer's buffers in whichever OpenGL context is current, which is often Qt's own.
+
+    The canvas's context then points at freed memory, and Mesa crashes on the next draw.
+    """
+
+    def make_current(self) -> None:
+        canvas: Any = self.parent()
+        canvas.makeCurrent()
+
+
+def scrolling(page: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(page)
+    return area
