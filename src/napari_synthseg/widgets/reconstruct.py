@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from napari.layers import Layer
-from qtpy.QtCore import QEvent
-from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QSizePolicy, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.plugin.layers import LayerData, layer_data
@@ -17,10 +16,9 @@ from napari_synthseg.volumes import check_output
 from napari_synthseg.volumes.limits import MAX_SIDE
 from napari_synthseg.widgets.activity import Activity, Task
 from napari_synthseg.widgets.controls import Button, Fold, Note, ask_to_open, ask_to_save, column, row
-from napari_synthseg.widgets.dock import WIDTH, is_removal, scrolling
+from napari_synthseg.widgets.docking import Dock, scrolling
 from napari_synthseg.widgets.footer import Footer
 from napari_synthseg.widgets.forms import ModelForm
-from napari_synthseg.widgets.layers import unwrapped
 
 if TYPE_CHECKING:
     from napari_synthseg.workflow.reconstruct import Plan
@@ -63,10 +61,10 @@ class _Planned(Progress):
     centre: float = 0
 
 
-class ReconstructDock(QWidget):
+class ReconstructDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
-        super().__init__()
-        self._viewer, self.activity = unwrapped(napari_viewer), Activity(self)
+        super().__init__(napari_viewer)
+        self.activity = Activity(self)
         self._preview: Any = None
         self._centre: float | None = None
         self.source, self.flats, self.darks, self.angles = (QLineEdit() for _ in range(4))
@@ -88,10 +86,8 @@ class ReconstructDock(QWidget):
         self.source.textChanged.connect(self._forget_centre)
         self.activity.changed.connect(self._on_activity)
 
-    def event(self, event: QEvent | None) -> bool:
-        if is_removal(self, event):
-            self.activity.cancel("its dock was closed")
-        return super().event(event)
+    def shut_down(self) -> None:
+        self.activity.cancel("its dock was closed")
 
     def _build(self) -> None:
         button = partial(Button, activity=self.activity)
@@ -119,8 +115,6 @@ class ReconstructDock(QWidget):
         inner.addStretch()
         outer.addWidget(scrolling(page))
         outer.addWidget(self.footer)
-        self.setMinimumWidth(WIDTH - 60)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
     def _choose_file(self) -> None:
         if path := ask_to_open(self, "Open projections", "Projections (*.h5 *.hdf5 *.hdf *.tif *.tiff)"):
@@ -177,8 +171,8 @@ class ReconstructDock(QWidget):
 
     def _show_preview(self, made: LayerData) -> None:
         data, options, _ = made
-        if self._preview not in self._viewer.layers:
-            self._preview = self._viewer.add_layer(Layer.create(*made))
+        if self._preview not in self.viewer.layers:
+            self._preview = self.viewer.add_layer(Layer.create(*made))
             return
         # In place, so that the zoom stays while centres are compared.
         self._preview.data = data
@@ -186,9 +180,9 @@ class ReconstructDock(QWidget):
             setattr(self._preview, name, options[name])
 
     def _show_volume(self, out: Path, made: LayerData) -> None:
-        if self._preview in self._viewer.layers:
-            self._viewer.layers.remove(self._preview)
-        self._viewer.add_layer(Layer.create(*made))
+        if self._preview in self.viewer.layers:
+            self.viewer.layers.remove(self._preview)
+        self.viewer.add_layer(Layer.create(*made))
         self.activity.say(f"Wrote {out}")
 
 
