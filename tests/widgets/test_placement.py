@@ -50,7 +50,7 @@ def test_every_placement(window, seat, subtests):
             user.click(aside[-scan.ndim :])
             assert [click[1:] for click in session.clicks()] == [tuple(aside)]
             user.wait()
-            assert user.dock.sample._watch.greys.clicked.keys() == {tuple(aside)}
+            assert user.dock.watch.greys.clicked.keys() == {tuple(aside)}
 
             user.open(user.dock.correct)
             user.layer("corrections").brush_size = 1

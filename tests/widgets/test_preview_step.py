@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from napari_synthseg.recipe import Imaging, Phase
+from napari_synthseg.widgets.forms import ModelForm
 
 
 @pytest.fixture
@@ -36,6 +37,13 @@ def test_forms_come_from_the_models(user, step):
     user.dock.session.select(1)
     user.choose(step.phase_form.fields["orientation"].native, "automatic")
     assert user.dock.session.recipe.phases[1].orientation is None
+
+
+def test_a_form_that_nobody_fills_keeps_what_is_typed(user):
+    form = ModelForm(Imaging)
+    user.qtbot.addWidget(form)
+    user.type(form.fields["blur"].native, "2")
+    assert form.fields["blur"].value == "2"
 
 
 def test_the_3d_view_puts_the_viewer_back(user, step):

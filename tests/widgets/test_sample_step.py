@@ -34,7 +34,7 @@ def test_the_sample_opens_ready_to_train(seat):
     user.wait()
     assert user.dock.sample.done() and user.dock.sample.voxel_size.text() == "1.5"
     assert [layer.name for layer in user.viewer.layers] == ["Composite", "Known truth", "Clicks"]
-    greys = user.dock.sample._watch.typical()
+    greys = user.dock.watch.typical()
     assert list(greys.values()) == pytest.approx([100, 150, 150, 45], abs=15)
 
 

@@ -59,6 +59,23 @@ def test_paint_survives_a_crash_and_a_fresh_start_beside_it(user, seat, sample_l
     assert not list(recovery.rglob("project.json"))
 
 
+def test_paint_outlasts_its_layer_and_the_viewer(trained, seat, sample_layers):
+    user = trained
+    user.open(user.dock.compare)
+    user.layer("truth").paint((300, 40), 3)
+    painted = np.array(user.layer("truth").data)
+    user.viewer.layers.remove(user.layer("truth"))
+    user.wait()
+    user.answer(yes=True)
+    user.press(user.dock.restore)
+    assert np.array_equal(user.layer("truth").data, painted)
+
+    user.viewer.layers.clear()
+    later = seat(layers=sample_layers)
+    later.press(later.dock.restore)
+    assert np.array_equal(later.layer("truth").data, painted) and later.dock.session.work.trained
+
+
 def test_an_untouched_sample_leaves_nothing_to_restore(user, recovery):
     user.open(user.dock.preview)
     user.wait()

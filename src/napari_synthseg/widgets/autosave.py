@@ -2,15 +2,17 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
-from qtpy.QtCore import QCoreApplication, QObject, QTimer
+from napari.utils.events import disconnect_events
+from qtpy.QtCore import QObject, QTimer
 
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import Volume
 from napari_synthseg.widgets.jobs import JobRunner
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.work import Work
-from napari_synthseg.workflow.project import Project, write_project
+from napari_synthseg.workflow.project import PAINT_NAMES, Project, write_project
 from napari_synthseg.workflow.project_recovery import new_recovery, recoveries
 
 INTERVAL_MS = 2000
@@ -32,12 +34,14 @@ class Autosave(QObject):
         self._timer.start(INTERVAL_MS)
         session.leaving.connect(self.flush)
         session.scan_chosen.connect(self._look)
-        if application := QCoreApplication.instance():
-            application.aboutToQuit.connect(self.flush)
+        self._losing = False
+        session.viewer.layers.events.removing.connect(self._before_removal)
+        session.viewer.layers.events.removed.connect(self._after_removal)
 
     def close(self) -> None:
         self._timer.stop()
         self._finder.cancel()
+        disconnect_events(self._session.viewer.layers.events, self)
 
     def flush(self) -> None:
         self._writer.wait()
@@ -76,6 +80,19 @@ class Autosave(QObject):
                 yield Progress("Saved")
 
             self._writer.start(job)
+
+    def _before_removal(self, event: Any) -> None:
+        session = self._session
+        self._losing = session.viewer.layers[event.index] in session.overlays.each("clicks", *PAINT_NAMES)
+        if self._losing:
+            self.flush()
+
+    def _after_removal(self) -> None:
+        """Closing the viewer deletes layers too. What they held is set aside, where no later save overwrites it."""
+        work = self._session.work
+        if self._losing and not (work.autosaved and work.autosaved.same_work(self._session.project())):
+            self.offer = work.recovery or self.offer
+            work.recovery, work.autosaved = None, self._session.project()
 
     def _look(self) -> None:
         self.offer = None

@@ -25,10 +25,10 @@ def histogram_trace(counts: np.ndarray, tallest: float, colour: str | None = Non
     return Trace(np.sqrt(counts / (tallest or 1)), colour)
 
 
-def loss_trace(losses: Sequence[float], steps: int) -> Trace:
+def loss_trace(losses: Sequence[float], share: float) -> Trace:
     parts = np.array_split(np.nan_to_num(losses), min(len(losses), 120))
     heights = np.array([part.mean() for part in parts])
-    return Trace(heights / (heights.max() or 1), _BLUE, min(1, len(losses) / steps))
+    return Trace(heights / (heights.max() or 1), _BLUE, share)
 
 
 class Chart(QWidget):

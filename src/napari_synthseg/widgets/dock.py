@@ -31,14 +31,14 @@ class SegmentDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.session = session = Session(self.viewer, self)
-        self._watch, self.autosave = GreyWatch(session), Autosave(session)
+        self.watch, self.autosave = GreyWatch(session), Autosave(session)
         self.segmenting = segmenting = Segmenting(session)
         self.training = training = Training(session, segmenting)
         self.opening = Opening(self, session, segmenting, self.autosave)
-        self.sample, self.preview = SampleStep(session, self._watch), PreviewStep(session, self._watch)
+        self.sample, self.preview = SampleStep(session, self.watch), PreviewStep(session, self.watch)
         self.train, self.segment = TrainStep(session, training), SegmentStep(session, segmenting)
         self.correct = CorrectStep(session, training, segmenting)
-        self.compare = CompareStep(session, segmenting, self._watch)
+        self.compare = CompareStep(session, segmenting, self.watch)
         self.save = SaveStep(session, segmenting, self.autosave)
         self.steps = self.sample, self.preview, self.train, self.segment, self.correct, self.compare, self.save
         self._entered: Step | None = None
@@ -56,10 +56,13 @@ class SegmentDock(Dock):
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 640)
 
+    def hideEvent(self, event: Any) -> None:
+        self.autosave.flush()  # the window may be closing
+
     def shut_down(self) -> None:
         """The work stays with the scan's layer, for the next dock."""
         self.session.close()
-        self._watch.close()
+        self.watch.close()
         self.autosave.close()
 
     def _build(self) -> None:
@@ -88,10 +91,11 @@ class SegmentDock(Dock):
         self.pages = QStackedWidget()
         for step in self.steps:
             self.tabs.addTab(step.title)
-            self.pages.addWidget(scrolling(step))
+            self.pages.addWidget(scrolling(step, fill=True))
         self._welcome = column(self.openers[0].stand_out(), *self.openers[1:])
         self._welcome.layout().addStretch()  # type: ignore[union-attr]
         self.pages.addWidget(self._welcome)
+        self.tabs.tabBarClicked.connect(self._hush)
         self.tabs.currentChanged.connect(self._turn)
         self.advice = Note(_WELCOME)
         self.advice.setStyleSheet("QLabel { background: rgba(61, 155, 224, 45); border-radius: 3px; padding: 5px; }")
@@ -137,8 +141,11 @@ class SegmentDock(Dock):
         else:
             self.go_to(step)
 
-    def _go_on(self) -> None:
+    def _hush(self) -> None:
         self.session.activity.say("")
+
+    def _go_on(self) -> None:
+        self._hush()
         self.tabs.setCurrentIndex(self.tabs.currentIndex() + 1)
 
     def _on_scan(self) -> None:

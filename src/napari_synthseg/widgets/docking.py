@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from napari.components.overlays import BrushCircleOverlay
 from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QScrollArea, QSizePolicy, QWidget
+from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_synthseg.widgets.layers import unwrapped
 
@@ -37,6 +38,9 @@ class Dock(QWidget):
         canvas = centre and centre.findChild(QOpenGLWidget)
         if canvas and not canvas.findChild(_ContextGuard):
             self.viewer.layers.events.removing.connect(_ContextGuard(canvas).make_current)
+            for overlay in self.viewer.canvas.overlays.values():
+                if isinstance(overlay, BrushCircleOverlay):
+                    overlay.box = False  # or napari 0.10 leaves a small square on the scan where the brush last was
 
 
 class _ContextGuard(QObject):
@@ -50,9 +54,15 @@ class _ContextGuard(QObject):
         canvas.makeCurrent()
 
 
-def scrolling(page: QWidget) -> QScrollArea:
+def scrolling(page: QWidget, *, fill: bool = False) -> QScrollArea:
+    """The page keeps its own height, unless it is to `fill` the room."""
     area = QScrollArea()
     area.setWidgetResizable(True)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(page)
+    content = QWidget()
+    layout = QVBoxLayout(content)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.addWidget(page, stretch=fill)
+    layout.addStretch(not fill)
+    area.setWidget(content)
     return area

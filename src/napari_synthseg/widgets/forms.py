@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from functools import cache, partial
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, LineEdit
+from magicgui.widgets import ComboBox, LineEdit
 from pydantic import BaseModel
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtCore import QEvent, QObject, Signal
+from qtpy.QtWidgets import QFormLayout, QWidget
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.volumes.units import micrometres
@@ -64,11 +64,17 @@ class ModelForm(QWidget):
         for name, schema in fields_of(model).items():
             if name not in without and "$ref" not in schema:
                 self.fields[name] = self._field(name, schema)
-        self._container = Container(widgets=list(self.fields.values()))
-        self._container.margins = (0, 0, 0, 0)
-        layout = QVBoxLayout(self)
+        layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._container.native)
+        layout.setVerticalSpacing(3)
+        for field in self.fields.values():
+            layout.addRow(field.label, field.native)
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if event and event.type() == QEvent.Type.Wheel:  # scrolling the page must not change a setting on the way
+            event.ignore()
+            return True
+        return False
 
     def show_values(self, given: BaseModel, estimated: Mapping[str, Any] | None = None) -> None:
         for name, field in self.fields.items():
@@ -80,12 +86,13 @@ class ModelForm(QWidget):
             self._shown[name] = value
 
     def _field(self, name: str, schema: dict[str, Any]) -> Any:
-        options = {"name": name, "tooltip": schema.get("description")}
+        options: dict[str, Any] = {"name": name, "tooltip": schema.get("description")}
         choices = [(str(value), value) for value in schema.get("enum", ())]
         choices += [("yes", True), ("no", False)] if schema.get("type") == "boolean" else []
         if choices:
             absent = [(_AUTOMATIC, None)] if self._model.model_fields[name].default is None else []
             field: Any = ComboBox(choices=absent + choices, **options)
+            field.native.installEventFilter(self)
             field.native.activated.connect(partial(self._on_edit, name))
         else:
             field = LineEdit(**options)
@@ -101,7 +108,8 @@ class ModelForm(QWidget):
                 self.edited.emit(name, self._parse(name, field.value.strip()))
             except InputError as error:
                 self.refused.emit(str(error))
-            field.value = as_text(self._shown.get(name))  # the new value if it was taken, and otherwise the old one
+            if name in self._shown:  # the new value if it was taken, and otherwise the old one
+                field.value = as_text(self._shown[name])
 
     def _parse(self, name: str, text: str) -> Any:
         schema = fields_of(self._model)[name]

@@ -116,6 +116,10 @@ class Overlays:
     def get(self, role: Role) -> Any:
         return self._layers.get(role)
 
+    def each(self, *roles: Role) -> list[Any]:
+        """Those of the layers that exist."""
+        return [self._layers[role] for role in roles if role in self._layers]
+
     def add(self, role: Role, kind: str, data: Any, **options: Any) -> Any:
         """In place of any that has this role. The layer that the user is working in stays the active one."""
         self.remove(role)

@@ -74,8 +74,8 @@ class Opening(QObject):
 
     def restore(self) -> None:
         session, folder = self._session, self._autosave.offer
-        begun = not (session.work.saved and session.project().same_work(session.work.saved))
-        if folder and (not begun or controls.confirm(self._dock, "Replace what you have done since opening it?")):
+        begun = session.work.recovery or not (session.work.saved and session.project().same_work(session.work.saved))
+        if folder and (not begun or controls.confirm(self._dock, "Replace the present clicks, paint and model?")):
             job = partial(_read_recovery, folder, session.volume())
             session.activity.start(Task("Restoring", job, self._on_recovery))
 
@@ -103,7 +103,7 @@ class Opening(QObject):
     def _on_recovery(self, project: Project) -> None:
         self._take(project, "The model was restored with your work.")
         self._autosave.flush()
-        if self._session.work.autosaved:
+        if self._session.work.recovery:
             self._autosave.discard_offer()
         self._session.activity.say("Your work is restored. Save it as a project to keep it.")
 
@@ -117,7 +117,7 @@ class Opening(QObject):
         session.set_clicks(project.clicks)
         for name in PAINT_NAMES:
             if name in project.paint or session.overlays.get(name) is not None:
-                session.set_paint(name, project.paint.get(name, Paint(session.volume().shape)))
+                session.start_paint(name, project.paint.get(name, Paint(session.volume().shape)))
         self.restored.emit()
         if work.trained and work.trained.fits(work.recipe):
             self._segmenting.first_look()

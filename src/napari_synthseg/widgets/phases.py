@@ -93,7 +93,7 @@ class PhaseRow(QWidget):
             self._set(name=self.name.text().strip())
 
     def _on_shape(self) -> None:
-        self._set(shape=self.shape.value)
+        self._set(shape=self.shape.value, **{"size": None} if self.shape.value == "matrix" else {})
 
     def _on_size(self) -> None:
         if not self.size_field.isModified():

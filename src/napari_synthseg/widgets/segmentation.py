@@ -168,6 +168,7 @@ class Segmenting(QObject):
             result = Segmentation(trained, session.outlook(), project.choices.views, with_maps=self.map is not None)
         if not session.activity.busy:
             self._filling = result
+            self.reserve_layer()
         job = partial(result.fill, scan, project, regions, centre)
         return Task("Segmenting", job, self._done, self._on_progress, fills="segmentation"), result
 
@@ -179,6 +180,12 @@ class Segmenting(QObject):
             self.start([self.whole()] if result.complete else list(result.regions))
         else:
             self._place_map()
+
+    def reserve_layer(self) -> None:
+        """napari takes a moment to add a layer. That is less jarring as a button is pressed than in mid job."""
+        if self._session.overlays.get("segmentation") is None:
+            self.glimpsing = True
+            self._show(Paint(self._session.volume().shape), ())
 
     def show_glimpse(self, labels: Paint) -> None:
         """What a model in training makes of the view. It has the layer for as long as the dock is busy."""
@@ -208,9 +215,8 @@ class Segmenting(QObject):
         self._refresh_layers()
 
     def _refresh_layers(self) -> None:
-        for layer in map(self._session.overlays.get, ("segmentation", "map")):
-            if layer is not None:
-                layer.refresh(extent=False)
+        for layer in self._session.overlays.each("segmentation", "map"):
+            layer.refresh(extent=False)
 
     def _place_map(self) -> None:
         session = self._session

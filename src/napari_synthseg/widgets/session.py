@@ -126,9 +126,8 @@ class Session(QObject):
                 if trained and trained.fits(old):
                     trained.restyle(recipe)
             self._relabel_clicks(dict(zip(old.names, recipe.names, strict=True)))
-            for name in _PHASE_PAINT:
-                if (layer := self.overlays.get(name)) is not None:
-                    colour_phases(layer, keys_of(recipe))
+            for layer in self.overlays.each(*_PHASE_PAINT):
+                colour_phases(layer, keys_of(recipe))
         self.changed.emit()
 
     def replace_phases(self, recipe: Recipe) -> None:
@@ -142,9 +141,12 @@ class Session(QObject):
         numbers = np.zeros(256, np.uint8)
         numbers[1 : len(old.names) + 1] = [recipe.names.index(n) + 1 if n in recipe.names else 0 for n in old.names]
         self._relabel_clicks({name: name for name in recipe.names})
-        for name, paint in self.project().paint.items():
-            if name in _PHASE_PAINT:
-                self.set_paint(name, paint.renumbered(numbers))  # a new layer, so that undo cannot bring old numbers
+        for name in _PHASE_PAINT:
+            for layer in self.overlays.each(name):
+                if recipe.names[: len(old.names)] == old.names:
+                    colour_phases(layer, keys_of(recipe))
+                else:
+                    self.start_paint(name, voxels_of(layer).renumbered(numbers))
         self.select(min(self.phase, len(recipe.phases) - 1))
 
     def marked(self, names: Collection[str]) -> list[str]:
@@ -163,10 +165,9 @@ class Session(QObject):
         self.phase = phase
         if (layer := self.overlays.get("clicks")) is not None:
             layer.feature_defaults = {"phase": self.recipe.names[phase]}
-        for name in _PHASE_PAINT:
-            if (layer := self.overlays.get(name)) is not None:
-                layer.selected_label = phase + 1
-                layer.mode = "paint" if layer.mode == "erase" else layer.mode
+        for layer in self.overlays.each(*_PHASE_PAINT):
+            layer.selected_label = phase + 1
+            layer.mode = "paint" if layer.mode == "erase" else layer.mode
         self.changed.emit()
 
     def set_choices(self, **values: Any) -> None:
@@ -187,7 +188,8 @@ class Session(QObject):
         put_clicks(layer, clicks, self.recipe)
         self.select(self.phase)
 
-    def set_paint(self, name: PaintName, paint: Paint) -> None:
+    def start_paint(self, name: PaintName, paint: Paint) -> None:
+        """In a new layer, so that undo cannot bring back the labels of other phases."""
         phases, opacity = (_OUTLINE, 0.35) if name == "outline" else (keys_of(self.recipe), 0.9)
         options = {"name": name.capitalize(), "opacity": opacity, "visible": name in self.shown}
         layer = self.overlays.add_labels(name, Paint(paint.shape, paint.tiles), phases, **options)
@@ -205,7 +207,7 @@ class Session(QObject):
 
     def paint_in(self, name: PaintName, mode: str = "paint") -> None:
         if self.overlays.get(name) is None:
-            self.set_paint(name, Paint(self.volume().shape))
+            self.start_paint(name, Paint(self.volume().shape))
         self.use(self.overlays.get(name), mode)
 
     def bind_phase_keys(self, layer: Any) -> None:

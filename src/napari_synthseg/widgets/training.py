@@ -49,7 +49,8 @@ class Run:
     in_view: Box
     trainer: "Trainer | None" = None
     losses: list[float] = field(default_factory=list)
-    steps: int = 0
+    share: float = 0.0
+    """Of the work, that is done."""
     device: str = ""
     finished: bool = False
     kept: Trained | None = None
@@ -81,15 +82,13 @@ class Run:
             for progress in steps:
                 if (loss := getattr(progress, "loss", None)) is not None:
                     self.losses.append(loss)
-                    self.steps, self.device = progress.total, getattr(progress, "device", "")
+                    self.share, self.device = progress.done / progress.total, getattr(progress, "device", "")
                 yield progress
                 if loss is not None and (began := time.monotonic()) > due:
                     yield from self._glimpse(progress)
                     due = time.monotonic() + max(_GLIMPSE_SECONDS, (time.monotonic() - began) / _GLIMPSE_SHARE)
-        trained = yield from self.keep()
-        trained.findings = self.trainer.findings()
         self.finished = True
-        return trained
+        return (yield from self.keep())
 
     def keep(self) -> Job[Trained]:
         """The model as it stands."""
@@ -97,11 +96,11 @@ class Run:
 
         assert self.trainer is not None
         yield Progress("Keeping the model", 0, 0)
-        share = len(self.losses) / self.steps
         origin = f"The model was {'refined' if self.start else 'trained'} on {self.device}"
-        origin += "." if share >= 1 else f", and stopped at {share:.0%}."
+        origin += "." if self.finished else f", and stopped at {self.share:.0%}."
+        findings = self.trainer.findings() if self.finished else ()
         match = Match(self.trainer.survey.scale, self.trainer.survey.mask)
-        return Trained(self.trainer.model(), origin, self.lesson, match=match, matched_for=self.outlook)
+        return Trained(self.trainer.model(), origin, self.lesson, findings, match, self.outlook)
 
     def _glimpse(self, at: Progress) -> Job[None]:
         from napari_synthseg.workflow.segment import Match, TileDone, segment_tiles
@@ -161,6 +160,7 @@ class Training(QObject):
         self._run(Run(session.volume(), project, start, session.lesson(), session.outlook(), self._in_view()))
 
     def _run(self, run: Run) -> None:
+        self._segmenting.reserve_layer()
         self._session.activity.start(Task("Training", run.go, self._take, self._on_progress, self._on_stop))
         self._session.work.run = run
         self._session.activity.say("")

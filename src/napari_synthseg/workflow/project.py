@@ -48,7 +48,7 @@ class Choices(Table):
 
     effort: Literal["quick", "standard", "thorough"] = "quick"
     """How much work training does."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """The same seed gives the same result."""
     views: Literal[1, 4] = 4
     """4 averages four turns about z (MultiView). 1 is four times as fast and a little rougher (SingleView)."""

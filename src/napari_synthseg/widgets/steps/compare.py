@@ -12,7 +12,7 @@ from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.activity import Task
 from napari_synthseg.widgets.controls import Choice
 from napari_synthseg.widgets.greys import GreyWatch
-from napari_synthseg.widgets.layers import ROLE
+from napari_synthseg.widgets.layers import ROLE, shaped_for, voxels_of
 from napari_synthseg.widgets.phases import Brushes
 from napari_synthseg.widgets.scores import ScoresPanel, Subjects
 from napari_synthseg.widgets.segmentation import Segmenting
@@ -63,7 +63,7 @@ class CompareStep(Step):
         self.scores.watch(Subjects())
         if self.dialog:
             self.dialog.reject()
-        if (layer := self.session.overlays.get("truth")) is not None:
+        for layer in self.session.overlays.each("truth"):
             layer.mode = "pan_zoom"
 
     def refresh(self) -> None:
@@ -112,8 +112,8 @@ class CompareStep(Step):
                 self.session.activity.start(Task("Importing the truth", job, self._on_paint))
 
     def _on_paint(self, imported: Paint) -> None:
-        painted = self.session.project().paint.get("truth")
-        self.session.set_paint("truth", painted.under(imported) if painted else imported)
+        if (layer := self.session.overlays.get("truth")) is None:
+            self.session.start_paint("truth", imported)
+        else:
+            layer.data = shaped_for(layer, voxels_of(layer).under(imported))
         self.session.activity.say("The truth was imported.")
-        if self.isVisible():
-            self.session.paint_in("truth", "pan_zoom")

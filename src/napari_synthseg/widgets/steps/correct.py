@@ -49,7 +49,7 @@ class CorrectStep(Step):
             self.session.paint_in("corrections")
 
     def leave(self) -> None:
-        if (layer := self.session.overlays.get("corrections")) is not None:
+        for layer in self.session.overlays.each("corrections"):
             layer.mode = "pan_zoom"
 
     def refresh(self) -> None:

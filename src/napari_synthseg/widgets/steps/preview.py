@@ -4,14 +4,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from qtpy.QtWidgets import QLabel
 
 from napari_synthseg.plugin.layers import layer_data
 from napari_synthseg.progress import Job
-from napari_synthseg.recipe import Imaging, Phase, PhaseEstimate, Recipe
+from napari_synthseg.recipe import Imaging, Phase, Recipe
 from napari_synthseg.volumes import Shape, Volume
 from napari_synthseg.widgets.charts import Chart, Picture, histogram_trace
-from napari_synthseg.widgets.controls import Fold, Note, row
+from napari_synthseg.widgets.controls import Fold, Note, column, row
 from napari_synthseg.widgets.forms import ModelForm
 from napari_synthseg.widgets.greys import GreyWatch
 from napari_synthseg.widgets.jobs import JobRunner
@@ -42,7 +41,8 @@ def make_pair(scan: Volume, recipe: Recipe, centre: Shape, seed: int) -> Job[Pai
 
     edge = _EDGES[recipe.dimensions]
     real = scan.read(box_round(centre, (1, edge, edge), scan.shape))[0]
-    made = yield from generate(recipe, (_DEPTHS[recipe.dimensions], *real.shape), seed=seed, strict=False)
+    shape = _DEPTHS[recipe.dimensions], real.shape[0], real.shape[1]
+    made = yield from generate(recipe, shape, seed=seed, strict=False)
     return Pair(recipe, made.image.read(), real, made.fractions)
 
 
@@ -98,14 +98,9 @@ class PreviewStep(Step):
         self.imaging_form.edited.connect(self._on_imaging_edit)
         for form in self.phase_form, self.imaging_form:
             form.refused.connect(session.activity.warn)
-        self.lay_out(
-            self.fault,
-            row(self.real, self.synthetic),
-            self.histogram,
-            row(self.fit, self.another, self.in_3d),
-            self.table,
-            Fold("Advanced", self._phase_heading, self.phase_form, QLabel("The scanner"), self.imaging_form),
-        )
+        advanced = Fold("Advanced", self._phase_heading, self.phase_form, "The scanner", self.imaging_form)
+        pictures, buttons = row(self.real, self.synthetic), row(self.fit, self.another, self.in_3d)
+        self.lay_out(self.fault, pictures, self.histogram, buttons, below=column(self.table, advanced))
 
     def advice(self) -> str:
         return "Change shapes and sizes until the two look alike. Roughly is enough: training closes the gap."
@@ -133,7 +128,7 @@ class PreviewStep(Step):
         self.table.refresh([f"{share:.0%}" for share in shares] or [""] * len(recipe.phases))
         phase = recipe.phases[session.phase]
         self._phase_heading.tell(f"Phase {session.phase + 1}, {phase.name}")
-        self.phase_form.show_values(phase, dict(recipe.estimates.phase.get(phase.name, PhaseEstimate())))
+        self.phase_form.show_values(phase, dict(recipe.estimates.phase.get(phase.name) or ()))
         self.imaging_form.show_values(recipe.imaging, dict(recipe.estimates.imaging))
         self.fit.setEnabled(not self._fitter.busy)
         self._follow_view()

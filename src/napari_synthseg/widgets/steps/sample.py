@@ -99,9 +99,8 @@ class SampleStep(Step):
 
     def leave(self) -> None:
         self._ruler.put_down()
-        for layer in map(self.session.overlays.get, ("clicks", "outline")):
-            if layer is not None:
-                layer.mode = "pan_zoom"
+        for layer in self.session.overlays.each("clicks", "outline"):
+            layer.mode = "pan_zoom"
 
     def refresh(self) -> None:
         session, greys = self.session, self._watch.greys

@@ -7,6 +7,7 @@ from typing import ClassVar
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_synthseg.widgets.controls import Button
+from napari_synthseg.widgets.docking import scrolling
 from napari_synthseg.widgets.layers import Role, source_of
 from napari_synthseg.widgets.session import Session
 
@@ -40,13 +41,17 @@ class Step(QWidget):
     def button(self, text: str, action: Callable[[], object], tip: str = "") -> Button:
         return Button(text, action, self.session.activity, tip)
 
-    def lay_out(self, *parts: QWidget) -> None:
+    def lay_out(self, *parts: QWidget, below: QWidget | None = None) -> None:
+        """What goes `below` scrolls on its own, so that the rest stays in sight."""
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 2, 0)
         layout.setSpacing(6)
         for part in parts:
             layout.addWidget(part)
-        layout.addStretch()
+        if below:
+            layout.addWidget(scrolling(below), stretch=1)
+        else:
+            layout.addStretch()
 
     def beside_scan(self, ending: str) -> Path:
         """A name to suggest for a file."""

@@ -122,7 +122,7 @@ class TrainStep(Step):
     def _plot(self) -> None:
         run = self.session.work.run
         if run and run.losses:
-            self.curve.plot([loss_trace(list(run.losses), run.steps)], "mistakes in practice", right=f"on {run.device}")
+            self.curve.plot([loss_trace(list(run.losses), run.share)], "mistakes in practice", right=f"on {run.device}")
         else:
             self.curve.plot([], "mistakes in practice")
 
