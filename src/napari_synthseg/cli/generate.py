@@ -13,7 +13,9 @@ from napari_synthseg.errors import InputError
 def generate(
     recipe: Annotated[str, typer.Argument(help=options.RECIPE_HELP)],
     out: options.Folder,
-    shape: Annotated[str | None, typer.Option(metavar="Z,Y,X", help="128,128,128 by default, or 512,512 in 2D.")] = None,
+    shape: Annotated[
+        str | None, typer.Option(metavar="Z,Y,X", help="128,128,128 by default, or 512,512 in 2D.")
+    ] = None,
     seed: options.Seed = 0,
     suffix: Annotated[str, typer.Option(help="The format: tif, raw or zarr.")] = "tif",
 ) -> None:

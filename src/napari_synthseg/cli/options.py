@@ -60,4 +60,6 @@ def load_mask(choice: str, scan: "Volume | None") -> "SampleMask | None":
 
 def given(*paths: Path | str | None) -> list[Path]:
     """The inputs that an output must not touch."""
-    return [Path(path) for path in paths if path]
+    from napari_synthseg.volumes.reading import stored_at
+
+    return [place for path in paths if path for place in stored_at(path)]

@@ -26,6 +26,7 @@ def run(
     from napari_synthseg.recipe import read_recipe
     from napari_synthseg.volumes import read_volume
     from napari_synthseg.workflow import run as workflow
+    from napari_synthseg.workflow.run_folder import LABELS, MODEL, RECIPE
 
     material, volume = read_recipe(recipe), read_volume(scan)
     workflow.check_folder(out, options.given(scan, recipe, clicks, strokes, mask))
@@ -43,7 +44,7 @@ def run(
     result = with_progress(job)
     with_progress(workflow.save_result(out, result))
     tell_findings(result.findings)
-    console.print(f"Wrote {workflow.LABELS}, {workflow.MODEL} and {workflow.RECIPE} in {out}")
+    console.print(f"Wrote {LABELS}, {MODEL} and {RECIPE} in {out}")
 
 
 def demo(
@@ -57,7 +58,7 @@ def demo(
     from napari_synthseg.recipe import write_clicks, write_recipe
     from napari_synthseg.samples.composite import sample
     from napari_synthseg.volumes import write_volume
-    from napari_synthseg.workflow.run import LABELS
+    from napari_synthseg.workflow.run_folder import LABELS
 
     scan, recipe, clicks, truth = sample(dimensions)
     inputs = out / "sample"
@@ -66,6 +67,14 @@ def demo(
     write_recipe(inputs / "recipe.toml", recipe)
     write_clicks(inputs / "clicks.csv", clicks, recipe.names)
     files = {"scan": inputs / "image.tif", "clicks": inputs / "clicks.csv"}
-    run(files["scan"], recipe=str(inputs / "recipe.toml"), out=out, clicks=files["clicks"], effort=effort, seed=seed, device=device)
+    run(
+        files["scan"],
+        recipe=str(inputs / "recipe.toml"),
+        out=out,
+        clicks=files["clicks"],
+        effort=effort,
+        seed=seed,
+        device=device,
+    )
     console.print("The sample is generated, so its truth is known. A real scan will score lower.")
     score.score(out / LABELS, inputs / "truth.tif")

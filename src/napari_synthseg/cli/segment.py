@@ -16,11 +16,15 @@ def segment(
     scans: Annotated[list[Path], typer.Argument(metavar="SCAN...", help=options.SCAN_HELP)],
     model: Annotated[Path, typer.Option(help="A trained model.")],
     out: Annotated[str, typer.Option(help=f"The file to write. For a series, {_NAME} stands for each scan's name.")],
-    clicks: Annotated[Path | None, typer.Option(help="Clicks on this scan, if its greys differ from the model's.")] = None,
+    clicks: Annotated[
+        Path | None, typer.Option(help="Clicks on this scan, if its greys differ from the model's.")
+    ] = None,
     views: options.Views = options.ViewsChoice.multi,
     mask: options.Mask = "auto",
     device: options.Device = "auto",
-    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to share the tiles out.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(help="The address of a Dask scheduler to share the tiles out.")
+    ] = None,
 ) -> None:
     """Segment a scan, or a series of them, with a trained model. A run that was killed goes on where it stopped."""
     from napari_synthseg.networks.model import read_model

@@ -56,7 +56,9 @@ def refine(
     _check_out(out, options.given(scan, model, clicks, strokes, mask))
     start, volume = read_model(model), read_volume(scan)
     inputs = start, volume, options.load_clicks(clicks, start.recipe), options.load_volume(strokes)
-    _finish(with_progress(prepare_refinement(*inputs, seed=seed, device=device, mask=options.load_mask(mask, volume))), out)
+    _finish(
+        with_progress(prepare_refinement(*inputs, seed=seed, device=device, mask=options.load_mask(mask, volume))), out
+    )
 
 
 def _check_out(out: Path, inputs: list[Path]) -> None:

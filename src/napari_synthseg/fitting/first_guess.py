@@ -9,6 +9,7 @@ from napari_synthseg.fitting.estimates import Looks, with_looks
 from napari_synthseg.fitting.noise import EDGES, bands, noise_from_bands
 from napari_synthseg.fitting.survey import Survey
 from napari_synthseg.recipe import Estimates, Recipe
+from napari_synthseg.recipe.geometry import with_defaults
 from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, TEXTURE_SCALES
 
 _BLUR = 1.0
@@ -26,16 +27,20 @@ def first_guess(recipe: Recipe, survey: Survey) -> Recipe:
     shading = spreads.min()
     own = np.sqrt(1 - 0.9 * (shading / spreads) ** 2)
     noise = _fine_noise(survey)
-    coarse = np.array(NOISE_SCALES) >= 4
-    noise[coarse] = shading / np.sqrt(coarse.sum())
+    middle = np.array(NOISE_SCALES) >= 4
+    noise[middle] = np.minimum(noise[middle], shading / 4)
+    noise[-1] = shading
     looks = Looks(
-        greys=[np.sort(centre + (values - centre) * share) for values, centre, share in zip(greys, centres, own, strict=True)],
+        greys=[
+            np.sort(centre + (values - centre) * share)
+            for values, centre, share in zip(greys, centres, own, strict=True)
+        ],
         texture=np.zeros((len(greys), len(TEXTURE_SCALES))),
         blur=_BLUR,
         fringes=np.zeros(len(FRINGE_SCALES)),
         noise=noise,
     )
-    return with_looks(recipe, survey, looks, _fractions(survey, centres, spreads))
+    return with_looks(recipe, survey, looks, _fractions(recipe, survey, centres, spreads))
 
 
 def phase_greys(recipe: Recipe, survey: Survey) -> list[np.ndarray]:
@@ -45,7 +50,9 @@ def phase_greys(recipe: Recipe, survey: Survey) -> list[np.ndarray]:
     for label, phase in enumerate(recipe.phases, start=1):
         clicked = survey.click_greys[credible & (survey.clicks.labels == label)]
         if not len(clicked) and not phase.grey:
-            raise InputError(f"The phase {phase.name!r} has no clicks, no strokes and no grey. Click on it in the scan.")
+            raise InputError(
+                f"The phase {phase.name!r} has no clicks, no strokes and no grey. Click on it in the scan."
+            )
         greys.append(clicked if len(clicked) else survey.scale.apply(np.array(phase.grey)))
     return greys
 
@@ -63,7 +70,9 @@ def contradicted(survey: Survey) -> np.ndarray:
     spreads = np.array([np.quantile(distances[own[:, i], i], 0.75) / 1.15 for i in range(len(present))])
     deviations = distances / np.maximum(spreads, max(np.median(spreads), _LEAST_SPREAD))
     nearest_other = np.where(own, np.inf, deviations).min(axis=1)
-    doubted: np.ndarray = (deviations[own] > _OUTLYING) & (nearest_other < deviations[own] / 2) & (nearest_other < _OUTLYING)
+    doubted: np.ndarray = (
+        (deviations[own] > _OUTLYING) & (nearest_other < deviations[own] / 2) & (nearest_other < _OUTLYING)
+    )
     return doubted
 
 
@@ -78,15 +87,19 @@ def _fine_noise(survey: Survey) -> np.ndarray:
     return noise_from_bands(np.maximum(variances, 0), survey.greys.shape[1:])
 
 
-def _fractions(survey: Survey, centres: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    """The shares of a mixture of the phases' greys that fits the histogram. Phases of equal grey share alike."""
+def _fractions(recipe: Recipe, survey: Survey, centres: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """The shares of a mixture of the phases' greys that fits the histogram.
+
+    It starts from what is typical of each shape, and stops early, so phases move from there only as far as their greys
+    tell them apart.
+    """
     smooth = ndimage.gaussian_filter(survey.greys, 1.0, axes=(-2, -1))[survey.inside]
     counts, edges = np.histogram(np.clip(smooth[::5], centres.min(), centres.max()), bins=256)
-    spreads = np.maximum(spreads, np.median(spreads))
+    spreads = np.maximum(spreads, spreads.mean())
     # Heavy tails keep the voxels on edges from all falling to the phase with the widest spread.
     likelihood = (1 + (((edges[1:] + edges[:-1])[:, None] / 2 - centres) / spreads) ** 2 / 4) ** -2.5 / spreads
-    fractions = np.full(len(centres), 1 / len(centres))
-    for _ in range(5):
+    fractions = np.array([phase.fraction or 1e-3 for phase in with_defaults(recipe.phases)])
+    for _ in range(2):
         posterior = likelihood * fractions
         fractions = counts @ (posterior / posterior.sum(axis=1, keepdims=True)) / counts.sum()
     return fractions

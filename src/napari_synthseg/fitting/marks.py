@@ -1,5 +1,6 @@
 """The voxels whose phase the user has given, by clicks or by brush strokes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,6 +35,14 @@ class Marks:
         """At most `count` marks of each phase."""
         chosen = [rng.permutation(np.flatnonzero(self.labels == label))[:count] for label in np.unique(self.labels)]
         return self[np.sort(np.concatenate([np.zeros(0, dtype=int), *chosen]))]
+
+    def some(self, share: float, rng: np.random.Generator) -> np.ndarray:
+        """Choose that share of each phase's marks at random, rounded up."""
+        chosen = np.zeros(len(self), dtype=bool)
+        for label in np.unique(self.labels):
+            members = rng.permutation(np.flatnonzero(self.labels == label))
+            chosen[members[: math.ceil(share * len(members))]] = True
+        return chosen
 
     def paint(self, labels: np.ndarray, box: Box) -> None:
         """Write the marks that lie in a box into the labels of that box."""
@@ -80,7 +89,9 @@ def stroke_marks(strokes: Volume, recipe: Recipe, shape: Shape, rng: np.random.G
 
 def box_round(point: Sequence[int], size: Sequence[int], shape: Shape) -> Box:
     """A box of that size about a point, moved and then cut so as to lie within the scan."""
-    starts = [max(0, min(int(at) - edge // 2, length - edge)) for at, edge, length in zip(point, size, shape, strict=True)]
+    starts = [
+        max(0, min(int(at) - edge // 2, length - edge)) for at, edge, length in zip(point, size, shape, strict=True)
+    ]
     z, y, x = (slice(start, min(start + edge, length)) for start, edge, length in zip(starts, size, shape, strict=True))
     return z, y, x
 

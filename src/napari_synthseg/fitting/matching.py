@@ -25,7 +25,9 @@ def check_voxel_size(model: Model, scan: Volume) -> None:
     trained, given = model.recipe.voxel_size[axes], scan.voxel_size[axes]
     if not all(_near(a, b, _VOXEL_TOLERANCE) for a, b in zip(trained, given, strict=True)):
         sizes = [" × ".join(f"{edge:.4g}" for edge in size) for size in (trained, given)]
-        raise InputError(f"The model is for voxels of {sizes[0]} µm, but the scan's are {sizes[1]} µm. Train a new one.")
+        raise InputError(
+            f"The model is for voxels of {sizes[0]} µm, but the scan's are {sizes[1]} µm. Train a new one."
+        )
 
 
 def match_greys(model: Model, survey: Survey) -> GreyScale:
@@ -41,7 +43,9 @@ def _from_clicks(model: Model, survey: Survey) -> GreyScale:
         return _from_histogram(model, survey)
     gain, offset, misfit = _line(trained, clicked)
     if gain <= 0 or misfit > 0.15 * np.ptp(trained):
-        raise InputError("The clicked phases do not have the order and spacing of the model's greys. Train a new model.")
+        raise InputError(
+            "The clicked phases do not have the order and spacing of the model's greys. Train a new model."
+        )
     scale, own = _composed(survey.scale, gain, offset), model.card.grey_scale
     # Clicks scatter. Where they agree with the model's own scale, that is the more exact.
     drift = own.apply(scale.centre + scale.width * trained) - trained

@@ -11,7 +11,7 @@ from napari_synthseg.imaging import spectra
 from napari_synthseg.recipe.look import NOISE_SCALES
 
 # Band i lies between Gaussian blurs of the widths EDGES[i] and EDGES[i + 1]. The last one reaches down to a constant.
-EDGES = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+EDGES = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 
 
 def _filters(shape: tuple[int, ...]) -> Tensor:

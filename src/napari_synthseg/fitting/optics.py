@@ -1,5 +1,6 @@
 """Each phase's grey, the blur and the fringes, by regressing the scan on a segmentation of it."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +52,13 @@ def fit_optics(greys: Tensor, shares: Tensor, inside: Tensor, anchors: np.ndarra
     return optics._replace(greys=optics.greys + offset)
 
 
-def residual(greys: Tensor, shares: Tensor, optics: Optics) -> Tensor:
-    shape = tuple(greys.shape[1:])
-    transfer = spectra.gaussians(torch.tensor([np.hypot(optics.blur, 12**-0.5)], dtype=torch.float32), shape)[0]
-    transfer += torch.tensordot(torch.tensor(optics.fringes).float(), spectra.fringe_bands(shape, greys.device), 1)
-    ideal = torch.tensordot(torch.tensor(optics.greys).float(), shares, 1)
-    return greys - spectra.inverse(spectra.forward(ideal) * transfer, shape)
+def ideal_image(shares: Tensor, optics: Optics) -> tuple[Tensor, Tensor]:
+    """The scan as the optics would show it without noise, in two parts: the blurred phases, and their fringes."""
+    shape = tuple(shares.shape[2:])
+    blur = spectra.gaussians(torch.tensor([np.hypot(optics.blur, 12**-0.5)], dtype=torch.float32), shape)[0]
+    fringes = torch.tensordot(torch.tensor(optics.fringes).float(), spectra.fringe_bands(shape, shares.device), 1)
+    ideal = spectra.forward(torch.tensordot(torch.tensor(optics.greys).float(), shares, 1))
+    return spectra.inverse(ideal * blur, shape), spectra.inverse(ideal * fringes, shape)
 
 
 def _cross_spectra(channels: Tensor, inside: Tensor) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +75,7 @@ def _cross_spectra(channels: Tensor, inside: Tensor) -> tuple[np.ndarray, np.nda
     # Rings are narrower at low frequencies, where the fringes' bands are.
     ends = torch.searchsorted(radius, 0.5 * torch.linspace(0, 1, _RINGS + 1) ** 2).tolist()
     frequencies, products = [], []
-    for start, stop in zip(ends, ends[1:], strict=False):
+    for start, stop in pairwise(ends):
         if start < stop:
             ring = torch.view_as_real(transformed.flatten(2)[:, :, order[start:stop]]).flatten(1).double()
             frequencies.append(radius[start:stop].mean().item())

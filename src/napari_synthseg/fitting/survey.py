@@ -10,6 +10,8 @@ import numpy as np
 from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.marks import NO_MARKS, Marks, box_round, click_marks, grey_under, stroke_marks
 from napari_synthseg.imaging.greyscale import GreyScale
+from napari_synthseg.inference.views import probabilities
+from napari_synthseg.networks.unet import FoldedUNet
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Click, Recipe
 from napari_synthseg.volumes import Box, Shape, Volume
@@ -33,6 +35,7 @@ class Survey:
     inside: np.ndarray
     saturation: tuple[float, float] | None
     clicks: Marks  # with points from the strokes, for phases that have few clicks
+    borrowed: np.ndarray  # which of the clicks those are
     click_greys: np.ndarray  # scaled
     strokes: Marks
 
@@ -46,6 +49,22 @@ class Survey:
         """The mean step between neighbouring voxels, which mostly measures the noise."""
         steps = np.abs(np.diff(self.greys))[self.inside[..., 1:] & self.inside[..., :-1]]
         return float(steps.sum() / max(len(steps), 1))
+
+    def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (block, z, y, x) of each of the scan's points, and whether it lies in any block."""
+        local = points[:, None] - np.array([[span.start for span in box] for box in self.boxes])
+        within = ((local >= 0) & (local < self.greys.shape[1:])).all(axis=2)
+        block, seen = within.argmax(axis=1), within.any(axis=1)
+        return np.column_stack([block, local[np.arange(len(points)), block]]) * seen[:, None], seen
+
+
+def segment_survey(survey: Survey, network: FoldedUNet, waiting: Progress) -> Job[np.ndarray]:
+    """Labels for the survey's blocks."""
+    labels = np.empty(survey.greys.shape, dtype=np.uint8)
+    for block, greys in zip(labels, survey.greys, strict=True):
+        block[:] = probabilities(network, greys).max(0).indices.cpu().numpy() + 1
+        yield waiting
+    return labels
 
 
 def with_voxel_size(recipe: Recipe, scan: Volume) -> Recipe:
@@ -94,9 +113,8 @@ def take_survey(
         raise InputError("The scan is one flat grey, so there is nothing to segment.")
     scale = scale or GreyScale.of(sample[:: len(sample) // 500_000 + 1])
     greys, inside = scale.apply(np.stack(blocks)), np.stack(insides)
-    return Survey(
-        scan, mask, scale, boxes, greys * inside, inside, _saturation(sample), clicked, scale.apply(click_greys), painted
-    )
+    marks = clicked, np.arange(len(clicked)) >= len(clicks), scale.apply(click_greys), painted
+    return Survey(scan, mask, scale, boxes, greys * inside, inside, _saturation(sample), *marks)
 
 
 def _candidate_boxes(shape: Shape, dimensions: int, marks: Marks, rng: np.random.Generator) -> tuple[list[Box], int]:

@@ -12,6 +12,7 @@ from napari_synthseg.recipe.recipe import filled
 
 # Objects take their greys from a table of this length, by their number.
 SHADES = 32
+FINE_NOISE = slice(5)  # the scales of noise, as against those of shading
 
 _PLAIN_GREYS = (60.0, 200.0)
 _PLAIN_BLUR = 0.8
@@ -34,7 +35,7 @@ class Appearance:
     """Each array starts with the batch axis. The names are those of `Look` and `Imaging`."""
 
     shades: np.ndarray  # (image, phase, SHADES)
-    texture: np.ndarray  # (image, phase, TEXTURE_SCALES)
+    texture: np.ndarray  # (image, phase, SHADES, TEXTURE_SCALES)
     rim: np.ndarray  # (image, phase)
     rim_thickness: np.ndarray  # (image, phase)
     blur: np.ndarray
@@ -61,20 +62,27 @@ class Appearance:
         saturation = (np.array(imaging.saturation or (-np.inf, np.inf)) - scale.centre) / scale.width
         row = {
             "shades": (shades - scale.centre) / scale.width,
-            "texture": np.array([_padded(phase.texture, TEXTURE_SCALES) for phase in phases]) / scale.width,
+            "texture": np.array([[_padded(phase.texture, TEXTURE_SCALES)] * SHADES for phase in phases]) / scale.width,
             "rim": [phase.rim or 0 for phase in phases],
             "rim_thickness": [phase.rim_thickness or 2 for phase in phases],
             "blur": imaging.blur,
             "mean_blur": imaging.mean_blur or 1,
             "fringes": _padded(imaging.fringes, FRINGE_SCALES),
             "noise": _padded(imaging.noise, NOISE_SCALES) / scale.width,
-            **{name: (getattr(imaging, name) or 0) / scale.width for name in ("poisson", "cupping", "rings", "streaks")},
+            **{
+                name: (getattr(imaging, name) or 0) / scale.width for name in ("poisson", "cupping", "rings", "streaks")
+            },
             "saturation": np.clip(np.sort(saturation), -LIMIT, LIMIT),
             "black": -scale.centre / scale.width,
             "axis": np.zeros(2),
             "shift": np.zeros(3),
         }
         return cls(**{name: np.array([value], dtype=np.float32) for name, value in row.items()})
+
+    @property
+    def fine_noise(self) -> np.ndarray:
+        deviations: np.ndarray = np.linalg.norm(self.noise[:, FINE_NOISE], axis=1)
+        return deviations
 
     def repeated(self, count: int) -> "Appearance":
         return Appearance(*(getattr(self, field.name).repeat(count, axis=0) for field in fields(self)))

@@ -20,7 +20,9 @@ def picture(labels: np.ndarray, objects: np.ndarray, recipe: Recipe, rng: np.ran
     spare = [next_fast_len(length + 2 * _MARGIN, real=True) - length if length > 1 else 0 for length in labels.shape]
     codes = np.pad(shade_codes(labels, objects), [(extra // 2, extra - extra // 2) for extra in spare], mode="edge")
     image = render(torch.from_numpy(codes)[None], Appearance.of(recipe, scale), rng)[0]
-    image = image[tuple(slice(extra // 2, extra // 2 + length) for extra, length in zip(spare, labels.shape, strict=True))]
+    image = image[
+        tuple(slice(extra // 2, extra // 2 + length) for extra, length in zip(spare, labels.shape, strict=True))
+    ]
     values = image.mul_(scale.width).add_(scale.centre).numpy()
     for integers in map(np.iinfo, (np.uint8, np.uint16)):
         if greys.min() >= 0 and 8 <= greys.max() <= integers.max:  # smaller greys would be lost in rounding

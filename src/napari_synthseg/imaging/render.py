@@ -35,13 +35,13 @@ def render(codes: Tensor, appearance: Appearance, rng: np.random.Generator) -> T
     indices = codes.flatten(1).long()
 
     def look_up(table: np.ndarray) -> Tensor:
-        return tensor(np.broadcast_to(table, appearance.shades.shape).copy()).flatten(1).gather(1, indices).view_as(codes)
+        return tensor(table).flatten(1).gather(1, indices).view_as(codes)
 
     greys = look_up(appearance.shades)
     if appearance.texture.any():
         grain = spectra.forward(white())
         for scale, power in enumerate(spectra.unit_powers(TEXTURE_SCALES, shape, device)):
-            greys.addcmul_(look_up(appearance.texture[..., scale, None]), spectra.inverse(grain * power.sqrt(), shape))
+            greys.addcmul_(look_up(appearance.texture[..., scale]), spectra.inverse(grain * power.sqrt(), shape))
     for phase in np.flatnonzero(appearance.rim.any(axis=0)):
         shells = _shells(codes // SHADES == phase, int(appearance.rim_thickness[0, phase]))
         greys += column(appearance.rim[:, phase]) * shells * (greys - column(appearance.black))

@@ -51,9 +51,11 @@ class Segmenter:
         return TileResult(labels, (shares * 255).round().byte().cpu().numpy() if self.with_probabilities else None)
 
     def _probabilities(self, greys: np.ndarray, core: Box) -> torch.Tensor:
-        network = self.model.network.to(choose_device(self.device), memory_format=self.model.network.layout)
+        network = self.model.network.place(choose_device(self.device))
         try:
-            return probabilities(network, greys, views=self.views, square_pixels=self.model.recipe.square_pixels)[:, *core]
+            return probabilities(network, greys, views=self.views, square_pixels=self.model.recipe.square_pixels)[
+                :, *core
+            ]
         except torch.OutOfMemoryError:
             if max(box_shape(core)) <= network.stride:
                 raise

@@ -34,3 +34,7 @@ def probabilities(network: FoldedUNet, greys: np.ndarray, *, views: int = 1, squ
         total += turn(logits, view, square_pixels=square_pixels, back=True).softmax(1, dtype=torch.float32)
     depth, height, width = greys.shape
     return total[0, :, :depth, :height, :width].div_(views)
+
+
+def log_probabilities(network: FoldedUNet, greys: np.ndarray) -> np.ndarray:
+    return probabilities(network, greys).clamp(min=1e-20).log().cpu().numpy()

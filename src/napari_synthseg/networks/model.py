@@ -32,6 +32,9 @@ class Card(Table):
     """With its estimates, its phases and the voxel size."""
     seed: int
     widths: tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...] = Field(min_length=1, max_length=MAX_LEVELS)
+    block: int = Field(2, ge=1, le=8)
+    biases: tuple[float, ...] = ()
+    """What was added to each phase's logit after training, to place the boundaries. The weights include it."""
     grey_scale: GreyScale
     quantiles: tuple[float, ...]
     """Of the greys that it was trained for, on the network's scale. They tell whether another scan is like them."""
@@ -85,7 +88,7 @@ def read_model(path: PathLike) -> Model:
                 raise InputError(f"{path} has format {version}, which needs a newer napari-synthseg.")
             card = Card.model_validate_json(text)
             with torch.device("meta"):  # the card alone must not make us allocate
-                network = FoldedUNet(card.recipe.dimensions, len(card.recipe.phases), card.widths)
+                network = FoldedUNet(card.recipe.dimensions, len(card.recipe.phases), card.widths, card.block)
             network.load_state_dict({name: file.get_tensor(name).clone() for name in file.keys()}, assign=True)  # noqa: SIM118
     except (safetensors.SafetensorError, ValidationError, RuntimeError) as error:
         raise InputError(f"{path} is damaged, or is not a model: {str(error).splitlines()[0]}") from error

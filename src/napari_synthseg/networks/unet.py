@@ -1,8 +1,10 @@
-"""The U-Net that suits a CPU: it folds each 2 × 2 (× 2) block of voxels into channels and never works at full size."""
+"""The U-Net that suits a CPU: it folds small blocks of voxels into channels, and never works at full size."""
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,11 +17,12 @@ class FoldedUNet(nn.Module):
     and a network this shallow trains well without them.
     """
 
-    def __init__(self, dimensions: int, phases: int, widths: Sequence[int]) -> None:
+    def __init__(self, dimensions: int, phases: int, widths: Sequence[int], block: int = 2) -> None:
         super().__init__()
         self.dimensions, self.phases, self.widths = dimensions, phases, tuple(widths)
         convolution = nn.Conv3d if dimensions == 3 else nn.Conv2d
-        block = 2**dimensions
+        self.block = block
+        block **= dimensions
 
         def same(width: int) -> nn.Module:
             return convolution(width, width, 3, padding=1)
@@ -36,7 +39,7 @@ class FoldedUNet(nn.Module):
     @property
     def stride(self) -> int:
         """The lengths of an input must be multiples of this."""
-        return int(2 ** len(self.widths))
+        return int(self.block * 2 ** (len(self.widths) - 1))
 
     @property
     def halo(self) -> int:
@@ -50,12 +53,17 @@ class FoldedUNet(nn.Module):
             else:
                 nn.init.kaiming_normal_(parameter, nonlinearity="linear", generator=generator)
 
-    def forward(self, greys: Tensor) -> Tensor:
-        return self.unfold(self.folded_logits(greys))
+    def place(self, device: torch.device) -> Self:
+        return self.to(device, memory_format=self.layout)  # type: ignore[call-overload, no-any-return]
 
-    def folded_logits(self, greys: Tensor) -> Tensor:
-        """Logits with the channel axis holding (phase, place in the block)."""
-        features = functional.relu(self.stem(self.fold(greys)))
+    @torch.no_grad()
+    def favour(self, biases: np.ndarray) -> None:
+        """Add a constant to each phase's logit."""
+        assert self.head.bias is not None
+        self.head.bias.view(self.phases, -1).add_(self.head.bias.new_tensor(biases)[:, None])
+
+    def forward(self, greys: Tensor) -> Tensor:
+        features = functional.relu(self.stem(self._fold(greys)))
         skips = []
         for down, encode in zip(self.down, self.encode, strict=True):
             skips.append(features)
@@ -65,19 +73,20 @@ class FoldedUNet(nn.Module):
         for up, decode, skip in zip(reversed(self.up), reversed(self.decode), reversed(skips), strict=True):
             features = skip + functional.interpolate(up(features), scale_factor=2.0)
             features = features + functional.relu(decode(features))
-        logits: Tensor = self.head(features)
-        return logits
+        return self._unfold(self.head(features))
 
-    def fold(self, images: Tensor) -> Tensor:
+    def _fold(self, images: Tensor) -> Tensor:
         count, depth, height, width = images.shape
-        tall = self.dimensions - 1
-        blocks = images.reshape(count, depth // tall, tall, height // 2, 2, width // 2, 2).permute(0, 1, 3, 5, 2, 4, 6)
+        tall, wide = self.block ** (self.dimensions - 2), self.block
+        blocks = images.reshape(count, depth // tall, tall, height // wide, wide, width // wide, wide)
+        blocks = blocks.permute(0, 1, 3, 5, 2, 4, 6)
         folded = blocks.flatten(4).movedim(4, 1)
         return folded if self.dimensions == 3 else folded[:, :, 0].contiguous(memory_format=self.layout)
 
-    def unfold(self, logits: Tensor) -> Tensor:
+    def _unfold(self, logits: Tensor) -> Tensor:
         logits = logits if self.dimensions == 3 else logits[:, :, None]
         count, _, depth, height, width = logits.shape
-        tall = self.dimensions - 1
-        blocks = logits.reshape(count, self.phases, tall, 2, 2, depth, height, width).permute(0, 1, 5, 2, 6, 3, 7, 4)
-        return blocks.reshape(count, self.phases, depth * tall, height * 2, width * 2)
+        tall, wide = self.block ** (self.dimensions - 2), self.block
+        blocks = logits.reshape(count, self.phases, tall, wide, wide, depth, height, width)
+        blocks = blocks.permute(0, 1, 5, 2, 6, 3, 7, 4)
+        return blocks.reshape(count, self.phases, depth * tall, height * wide, width * wide)

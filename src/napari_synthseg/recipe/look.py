@@ -7,9 +7,9 @@ from pydantic import BeforeValidator, Field
 from napari_synthseg.recipe.table import Table
 
 # The Gaussian widths, in voxels, that the entries of `noise`, `texture` and `fringes` stand for.
-NOISE_SCALES = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+NOISE_SCALES = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 TEXTURE_SCALES = (1.0, 4.0)
-FRINGE_SCALES = (1.0, 2.0, 4.0, 8.0)
+FRINGE_SCALES = (1.0, 2.0, 4.0, 8.0, 16.0)
 
 MAX_GREYS = 1000
 
@@ -44,9 +44,9 @@ class Imaging(Table):
     mean_blur: int | None = Field(None, ge=1, le=63)
     """The edge of a box to average over, in voxels."""
     fringes: Numbers | None = Field(None, max_length=len(FRINGE_SCALES))
-    """Bright and dark lines along edges, at widths of 1, 2, 4 and 8 voxels. 1 doubles the contrast at that width."""
+    """Bright and dark lines along edges, at widths of 1, 2, 4, 8 and 16 voxels. 1 doubles the contrast there."""
     noise: Deviations | None = Field(None, max_length=len(NOISE_SCALES))
-    """Standard deviations of white noise, then of noise and shading over 0.5, 1, 2, 4, 8, 16 and 32 voxels."""
+    """Standard deviations of white noise, then of noise and shading over 0.5, 1, 2, 4, 8, 16, 32 and 64 voxels."""
     poisson: Deviation | None = None
     """Photon noise: the variance for each unit of grey above 0."""
     cupping: float | None = None

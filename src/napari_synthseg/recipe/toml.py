@@ -76,7 +76,9 @@ def _describe(fault: dict[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         *place, key = place
         problem = f"unknown key {key!r}."
-        problem += "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(key, _KEYS, 1) if near != key)
+        problem += "".join(
+            f" Did you mean {near!r}?" for near in difflib.get_close_matches(key, _KEYS, 1) if near != key
+        )
     elif isinstance(fault["input"], dict | list | tuple):
         problem = fault["msg"].removeprefix("Value error, ") + "."
     else:

@@ -1,9 +1,31 @@
-"""How much work training does, and which of its parts are on."""
+"""How much work training does, and on what."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Literal, TypeAlias
 
+from napari_synthseg.errors import InputError
+from napari_synthseg.networks.model import Card
+from napari_synthseg.recipe import Recipe
+from napari_synthseg.volumes import Shape
+
 Effort: TypeAlias = Literal["quick", "standard", "thorough"]
+
+# Steps in 2D and in 3D, and refits.
+_BUDGETS = {"quick": (300, 350, 3), "standard": (1600, 2400, 5), "thorough": (6000, 10_000, 7)}
+_REFINING_STEPS = 400
+_COARSE = (8, 40)  # voxels: objects are coarse if none is thinner than the first, and some reach the second
+
+
+class Part(StrEnum):
+    """What can be switched off, to measure its worth."""
+
+    REFITS = "refits"
+    GEOMETRY = "geometry"
+    MARKS = "marks"
+    LEFTOVERS = "leftovers"
+    ARTEFACTS = "artefacts"
+    BOUNDARIES = "boundaries"
 
 
 @dataclass(frozen=True)
@@ -14,26 +36,38 @@ class Settings:
     refits: int
     """How often the recipe is measured again through the network's own segmentation."""
     widths: tuple[int, ...]
-    patch: tuple[int, int, int]
+    block: int
+    patch: Shape
     batch: int
-    marked_patch: tuple[int, int, int]
+    marked_patch: Shape
+    """At least four of the network's strides: on a smaller grid, oneDNN's bfloat16 gradients can come out as NaN."""
     marked_batch: int
-    structure: tuple[int, int, int]
-    structures: int
-    """How many generated structures are kept to cut patches from."""
-    renewal: int
-    """Steps between two new structures."""
-    knobs: dict[str, float] = field(default_factory=dict)
+    structure: Shape
+    rate: float = 0.02
+    stroke_weight: float = 0.1
+    without: frozenset[Part] = frozenset()
 
 
-def settings_for(effort: Effort, dimensions: int) -> Settings:
-    steps, refits = {"quick": (250, 3), "standard": (1200, 5), "thorough": (5000, 8)}[effort]
-    if dimensions == 2:
-        return Settings(steps, refits, (32, 48, 64, 96), (1, 128, 128), 8, (1, 64, 64), 6, (1, 384, 384), 12, 12)
-    return Settings(steps, refits, (32, 48, 64), (48, 48, 48), 4, (32, 32, 32), 2, (96, 96, 96), 8, 20)
+_VOLUMES = Settings(0, 0, (32, 48, 64), 2, (48, 48, 48), 4, (32, 32, 32), 2, (80, 80, 80))
+_FINE_IMAGES = Settings(0, 0, (32, 48, 64, 96), 2, (1, 128, 128), 8, (1, 64, 64), 6, (1, 384, 384))
+_COARSE_IMAGES = Settings(0, 0, (32, 48, 64, 96), 4, (1, 256, 256), 3, (1, 128, 128), 4, (1, 512, 512))
 
 
-def refining(start: Settings, widths: tuple[int, ...]) -> Settings:
-    from dataclasses import replace
+def settings_for(effort: Effort, recipe: Recipe) -> Settings:
+    if effort not in _BUDGETS:
+        raise InputError(f"The effort must be one of {', '.join(_BUDGETS)}, not {effort!r}.")
+    *steps, refits = _BUDGETS[effort]
+    sizes = [size / recipe.spacing[2] for phase in recipe.phases for size in phase.size or ()] or [0]
+    coarse = min(sizes) >= _COARSE[0] and max(sizes) >= _COARSE[1]
+    return replace(_layout(recipe.dimensions, coarse), steps=steps[recipe.dimensions - 2], refits=refits)
 
-    return replace(start, widths=widths, knobs={"first": 0, "lr": 0.008})
+
+def refining(card: Card) -> Settings:
+    """Gentle enough to keep what the model knows, and heavy enough on the strokes to follow them."""
+    layout = _layout(card.recipe.dimensions, coarse=card.block == _COARSE_IMAGES.block)
+    return replace(layout, steps=_REFINING_STEPS, refits=1, widths=card.widths, rate=0.006, stroke_weight=0.2)
+
+
+def _layout(dimensions: int, coarse: bool) -> Settings:
+    """For coarse objects, larger blocks let the same network see twice as far."""
+    return _VOLUMES if dimensions == 3 else _COARSE_IMAGES if coarse else _FINE_IMAGES

@@ -1,31 +1,34 @@
 """The training loop: patches made on the fly, and a recipe that is refitted as the network improves."""
 
 import copy
-from collections import deque
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy import ndimage
-from skimage.measure import label as number_pieces
 
+from napari_synthseg.fitting.boundaries import boundary_biases
+from napari_synthseg.fitting.checks import check_clicks, check_confusion, check_unfamiliar
+from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.fitting.first_guess import contradicted, phase_greys
-from napari_synthseg.fitting.refit import refit_looks
-from napari_synthseg.fitting.survey import Survey
-from napari_synthseg.imaging.appearance import SHADES, Appearance
-from napari_synthseg.imaging.render import render, shade_codes
-from napari_synthseg.inference.views import probabilities
+from napari_synthseg.fitting.geometry import refit_geometry
+from napari_synthseg.fitting.looks import refit_looks
+from napari_synthseg.fitting.survey import Survey, segment_survey
+from napari_synthseg.fitting.windows import Window, read_windows
 from napari_synthseg.networks.device import describe, fast_precision
 from napari_synthseg.networks.model import Card, Model
 from napari_synthseg.networks.unet import FoldedUNet
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
-from napari_synthseg.structure import build_structure
 from napari_synthseg.training.loss import dense_loss, marked_loss
-from napari_synthseg.training.muon import Muon
-from napari_synthseg.training.patches import cut, marked_windows
-from napari_synthseg.training.settings import Settings
-from napari_synthseg.training.variation import varied_looks, varied_phases
+from napari_synthseg.training.marked import marked_batch
+from napari_synthseg.training.optimiser import Optimiser
+from napari_synthseg.training.settings import Part, Settings
+from napari_synthseg.training.synthetic import SyntheticPatches
+
+_REFIT_SPAN = (0.12, 0.65)  # of the steps: late enough for a useful segmentation, early enough to learn from it
+_CLICK_WEIGHT = 0.02  # more, and the noise of so few voxels drowns the learning of shapes
+_TAUGHT = 0.7  # the share of each phase's clicks that the network learns from; the rest check it
 
 
 @dataclass(frozen=True)
@@ -35,120 +38,119 @@ class TrainingProgress(Progress):
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, survey: Survey, settings: Settings, *, seed: int, device: torch.device, start: Model | None = None) -> None:
-        self.recipe, self.survey, self.settings, self.seed, self.device = recipe, survey, settings, seed, device
-        self.k = lambda name, default: settings.knobs.get(name, default)
-        self.step = 0
-        self.rng = np.random.default_rng(seed)
-        self.network = FoldedUNet(recipe.dimensions, len(recipe.phases), settings.widths)
-        self.network.initialise(torch.Generator().manual_seed(seed))
+    """`run` may be closed at any yield and called again, and then gives the same model as an unbroken run."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        survey: Survey,
+        settings: Settings,
+        *,
+        seed: int,
+        device: torch.device,
+        start: Model | None = None,
+    ) -> None:
+        self.recipe, self.survey, self.settings = recipe, survey, settings
+        self._seed, self._device, self._rng = seed, device, np.random.default_rng(seed)
+        network = FoldedUNet(recipe.dimensions, len(recipe.phases), settings.widths, settings.block)
         if start:
-            self.network.load_state_dict(start.network.state_dict())
-        self.network.to(device, memory_format=self.network.layout)
-        self.average = copy.deepcopy(self.network).requires_grad_(False)
-        named = list(self.network.named_parameters())
-        hidden = {n: p for n, p in named if p.ndim > 1 and not n.startswith("head")}
-        self.muon = Muon(hidden.values())
-        self.adam = torch.optim.Adam([p for n, p in named if n not in hidden], betas=(0.9, 0.99), fused=True)
-        self.structures: deque[np.ndarray] = deque(maxlen=settings.structures)
-        self.found: list = []
-        self.appearance = Appearance.of(recipe, survey.scale)
-        self.hook = lambda self: None
+            network.load_state_dict(start.network.state_dict())
+            network.favour(-np.array(start.card.biases or np.zeros(network.phases)))
+        else:
+            network.initialise(torch.Generator().manual_seed(seed))
+        self._optimiser = Optimiser(network.place(device), settings.rate, settings.steps)
+        refits = 0 if Part.REFITS in settings.without else settings.refits
+        shares = np.linspace(0 if start else _REFIT_SPAN[0], _REFIT_SPAN[1], refits)
+        self._refits_due = {int(share * settings.steps) for share in shares}
+        self._patches = SyntheticPatches(recipe, survey.scale, settings, guessed=bool(settings.refits) and not start)
+        self._taught = survey.clicks.some(_TAUGHT, self._rng) & ~contradicted(survey)
+        self._windows: list[Window] | None = None
+        self._biases = np.zeros(len(recipe.phases))
+        self._findings: list[Finding] = []
+
+    def run(self) -> Job[Model]:
+        if self._windows is None:
+            self._windows = yield from self._read_windows()
+        stage = f"Training on {describe(self._device)}"
+        while (step := self._optimiser.step) < self.settings.steps:
+            if step in self._refits_due:
+                yield from self._refit(Progress(stage, step, self.settings.steps))
+                self._refits_due.remove(step)
+            yield TrainingProgress(stage, step + 1, self.settings.steps, self._learn(), describe(self._device))
+        yield from self._conclude()
+        return self.model()
 
     def model(self) -> Model:
+        """A copy of the model as it stands."""
         card = Card(
             recipe=self.recipe,
-            seed=self.seed,
+            seed=self._seed,
             widths=self.settings.widths,
+            block=self.settings.block,
+            biases=tuple(self._biases.tolist()),
             grey_scale=self.survey.scale,
             quantiles=tuple(self.survey.quantiles.tolist()),
             roughness=self.survey.roughness,
             phase_greys=tuple(float(np.median(greys)) for greys in phase_greys(self.recipe, self.survey)),
         )
-        return Model(copy.deepcopy(self.average), card)
+        network = copy.deepcopy(self._optimiser.average)
+        network.favour(self._biases)
+        return Model(network, card)
 
-    def findings(self) -> list:
-        return []
+    def findings(self) -> list[Finding]:
+        """What the checks found, once a run has ended."""
+        return self._findings
 
-    def run(self) -> Job[Model]:
-        settings, survey, k = self.settings, self.survey, self.k
-        marks = survey.strokes + survey.clicks[~contradicted(survey)]
-        self.windows = yield from marked_windows(survey, marks, settings.marked_patch, self.rng)
-        refits = {int(settings.steps * share) for share in np.linspace(k("first", 0.15), k("last", 0.7), settings.refits)}
-        while self.step < settings.steps:
-            if self.step in refits:
-                self._refit()
-                self.hook(self)
-            if self.step % settings.renewal == 0 or len(self.structures) < settings.structures // 2:
-                self._add_structure()
-            loss = self._learn()
-            self.step += 1
-            yield TrainingProgress(f"Training on {describe(self.device)}", self.step, settings.steps, loss, describe(self.device))
-        return self.model()
-
-    def _add_structure(self) -> None:
-        phases = varied_phases(self.recipe, self.rng, self.k)
-        structure = build_structure(phases, self.settings.structure, rng=self.rng, spacing=self.recipe.spacing, strict=False)
-        self.structures.append(shade_codes(structure.labels, structure.objects))
-
-    def _refit(self) -> None:
-        k = self.k
-        shares = torch.stack([probabilities(self.average, block, views=int(k("rviews", 1))).cpu() for block in self.survey.greys], 1)
-        labels = shares.max(0).indices
-        if k("hard", 1):
-            used = torch.stack([labels == phase for phase in range(len(shares))]).float()
-        else:
-            used = shares
-        self.recipe = refit_looks(self.recipe, self.survey, used)
-        self.appearance = Appearance.of(self.recipe, self.survey.scale)
-        self.found = []
-        for block, greys, sure in zip(labels.numpy() + 1, self.survey.greys, shares.max(0).values.numpy()):
-            self.found.append((shade_codes(block, number_pieces(block, connectivity=1)), greys, sure))
+    def _read_windows(self) -> Job[list[Window]]:
+        # Any patch cut from a window half as large again holds the mark at its centre.
+        z, y, x = (edge * 3 // 2 for edge in self.settings.marked_patch)
+        marks = self.survey.clicks[self._taught] + self.survey.strokes
+        return read_windows(self.survey, marks, (z, y, x), self._own_rng())
 
     def _learn(self) -> float:
-        settings, rng, k = self.settings, self.rng, self.k
-        square = self.recipe.square_pixels
-        patches = []
-        for index in range(settings.batch):
-            if self.found and rng.random() < k("own", 0.3):
-                source = self.found[rng.integers(len(self.found))][0]
-            else:
-                source = self.structures[rng.integers(len(self.structures))]
-            patches += cut([source], settings.patch, rng, square_pixels=square)
-        codes = torch.from_numpy(np.stack(patches)).to(self.device)
-        looks = varied_looks(self.appearance, settings.batch, rng, k, guessed=not self.found)
-        images = render(codes, looks, rng)
-        if self.found and k("real", 0):
-            for index in range(settings.batch):
-                if rng.random() < k("real", 0):
-                    c, g, _ = cut(self.found[rng.integers(len(self.found))], settings.patch, rng, square_pixels=square)
-                    codes[index] = torch.from_numpy(c.copy())
-                    images[index] = self._disturbed(torch.from_numpy(g.copy())[None])[0]
-        with fast_precision(self.device):
-            logits = self.network(images)
-        loss = dense_loss(logits, (codes // SHADES).long(), k)
-        if self.windows and k("marks", 0.1):
-            chosen = rng.integers(len(self.windows), size=settings.marked_batch)
-            pairs = [cut(self.windows[index], settings.marked_patch, rng, square_pixels=square) for index in chosen]
-            greys, labels = (torch.from_numpy(np.stack(part)).to(self.device) for part in zip(*pairs, strict=True))
-            with fast_precision(self.device):
-                logits = self.network(self._disturbed(greys))
-            loss = loss + k("marks", 0.1) * marked_loss(logits, labels, k)
-        self.network.zero_grad()
-        loss.backward()
-        rate = min((self.step + 1) / 20, 1, 0.05 + 2 * (1 - self.step / settings.steps))
-        self.muon.step(k("lr", 0.02) * rate)
-        self.adam.param_groups[0]["lr"] = k("alr", 0.005) * rate
-        self.adam.step()
-        with torch.no_grad():
-            for mean, weight in zip(self.average.parameters(), self.network.parameters(), strict=True):
-                mean.lerp_(weight, min(1, k("ema", 12) / (self.step + 1)))
-        return loss.item()
+        settings, network = self.settings, self._optimiser.network
+        images, targets = self._patches.batch(self._rng, self._device)
+        with fast_precision(self._device):
+            logits = network(images)
+        loss = dense_loss(logits, targets)
+        if self._windows and Part.MARKS not in settings.without:
+            turn, looks = self.recipe.square_pixels, self._patches.appearance
+            greys, labels = marked_batch(self._windows, looks, settings, self._rng, turn=turn, device=self._device)
+            with fast_precision(self._device):
+                logits = network(greys)
+            loss += marked_loss(logits, labels) * (settings.stroke_weight if self.survey.strokes else _CLICK_WEIGHT)
+        if not math.isfinite(value := loss.item()):
+            raise ArithmeticError(f"training broke down on {describe(self._device)} at step {self._optimiser.step}")
+        self._optimiser.descend(loss)
+        return value
 
-    def _disturbed(self, greys):
-        count, rng = len(greys), self.rng
-        looks = varied_looks(self.appearance, count, rng, self.k, guessed=False)
-        looks = replace(looks, shades=looks.shades * 0, texture=looks.texture * 0, rim=looks.rim * 0, noise=looks.noise * rng.uniform(0, self.k("dist", 0.8), (count, 1)), saturation=looks.saturation * 0 + [-12, 12])
-        noise = render(torch.zeros(greys.shape, dtype=torch.int16), looks, rng)
-        gain, offset = (torch.tensor(v).float() for v in (rng.lognormal(0, 0.05, (count, 1, 1, 1)), rng.normal(0, 0.05, (count, 1, 1, 1))))
-        return greys * gain + offset + noise
+    def _refit(self, waiting: Progress) -> Job[None]:
+        labels = yield from segment_survey(self.survey, self._optimiser.average, waiting)
+        recipe, leftovers = yield from refit_looks(self.recipe, self.survey, labels, waiting)
+        if Part.GEOMETRY not in self.settings.without:
+            recipe = yield from refit_geometry(recipe, labels * self.survey.inside, self._own_rng(), waiting)
+        self.recipe = recipe
+        self._patches.follow(recipe, leftovers)
+
+    def _conclude(self) -> Job[None]:
+        network, waiting = self._optimiser.average, Progress("Checking", 0, 1)
+        findings = check_confusion(self.recipe, network, *self._confusion_batch())
+        if len(self.survey.clicks):
+            if Part.BOUNDARIES not in self.settings.without:
+                strokes = self._windows if self._windows and self.survey.strokes else []
+                job = boundary_biases(self.recipe, self.survey, network, strokes, self._own_rng(), waiting)
+                self._biases, notes = yield from job
+                findings += notes
+            network = self.model().network
+            findings += yield from check_clicks(self.recipe, self.survey, network, self._taught, waiting)
+            findings += yield from check_unfamiliar(self.recipe, self.survey, network, waiting)
+        self._findings = findings
+        yield Progress("Checking", 1, 1)
+
+    def _confusion_batch(self) -> tuple[torch.Tensor, torch.Tensor]:
+        images, targets = zip(*(self._patches.batch(self._rng, self._device) for _ in range(4)), strict=True)
+        return torch.cat(images), torch.cat(targets)
+
+    def _own_rng(self) -> np.random.Generator:
+        """For work that is begun again after a stop, and so must not draw from the stream of patches."""
+        return np.random.default_rng((self._seed, self._optimiser.step, 1))

@@ -8,54 +8,108 @@ from napari_synthseg.imaging.appearance import Appearance
 from napari_synthseg.recipe import Phase, Recipe
 from napari_synthseg.recipe.geometry import with_defaults
 
+# Deviations of the logarithm, unless a comment says otherwise.
+_FRACTION = 0.35
+_SIZE = 0.2
+_CLUSTERING = 0.25  # added
+_GREY = 0.08  # added, as a share of the gap to the nearest other phase
+_GAIN = 0.05
+_OFFSET = 0.05  # added, on the network's scale
+_BLUR, _GUESSED_BLUR = 0.15, 0.4
+_EXTRA_FRINGE, _GUESSED_FRINGE = 0.3, 1.0  # the mean strength of one more fringe
+_NOISE = 0.3
 
-def varied_phases(recipe: Recipe, rng: np.random.Generator, k) -> list[Phase]:
-    phases = with_defaults(recipe.merged().phases)
-    fractions = np.array([phase.fraction or 0 for phase in phases]) * rng.lognormal(0, k("fvar", 0.35), len(phases))
+_RARE = 0.5  # of an equal share: rarer phases are raised part of the way to this, or too few would be seen
+_BACK_TO_HINT = 0.5  # a fitted size goes up to this part of the way back to the user's
+_TEXTURE = 1.2  # the most that a texture is multiplied by; misplaced edges inflate its estimate
+_ODD_OBJECTS = 0.1  # the share of objects that take on another phase's texture
+_ARTEFACTS = 0.15  # the share of patches with rings, and again of those with streaks
+_SHIFT = 0.3  # voxels
+
+
+def varied_phases(recipe: Recipe, rng: np.random.Generator) -> list[Phase]:
+    fitted = with_defaults(recipe.merged().phases, voxel_size=min(recipe.spacing))
+    fractions = np.array([max(phase.fraction or 0, 0.01) for phase in fitted])
+    fractions *= np.maximum(_RARE / len(fitted) / fractions, 1) ** rng.random(len(fitted))
+    fractions *= rng.lognormal(0, _FRACTION, len(fitted))
+    unknown_clustering, more_clustering = rng.random(), rng.normal(0, _CLUSTERING)
     varied = []
-    for phase, fraction in zip(phases, fractions / fractions.sum(), strict=True):
-        update: dict[str, object] = {"fraction": None if phase.shape == "matrix" else float(fraction)}
-        if phase.size:
-            update["size"] = tuple((np.array(phase.size) * rng.lognormal(k("size", 0), k("svar", 0.2))).tolist())
-        if recipe.phases[len(varied)].clustering is None:
-            update["clustering"] = rng.uniform(0, k("cluster", 0.7))
-        varied.append(phase.model_copy(update=update))
+    for given, phase, fraction in zip(recipe.phases, fitted, fractions / fractions.sum(), strict=True):
+        if phase.shape == "matrix" or phase.size is None:
+            varied.append(phase.model_copy(update={"fraction": None}))
+            continue
+        size = np.array(phase.size)
+        size = size * (np.array(given.size or size) / size) ** rng.uniform(0, _BACK_TO_HINT) * rng.lognormal(0, _SIZE)
+        clustering = unknown_clustering if phase.clustering is None else phase.clustering + more_clustering
+        update = {"fraction": float(fraction), "size": tuple(size.tolist()), "clustering": np.clip(clustering, 0, 1)}
+        unsaid = {key: value for key, value in _random_details(phase, rng).items() if getattr(phase, key) is None}
+        varied.append(phase.model_copy(update=update | unsaid))
     return varied
 
 
-def varied_looks(fitted: Appearance, count: int, rng: np.random.Generator, k, *, guessed: bool) -> Appearance:
+def _random_details(phase: Phase, rng: np.random.Generator) -> dict[str, object]:
+    """What one word for a shape leaves open."""
+    details: dict[str, object] = {}
+    if phase.shape == "particle":
+        details |= {"aspect": (1, rng.uniform(1.5, 4)), "hard_core": None if rng.random() < 0.5 else False}
+    if phase.shape == "fibre" and phase.orientation not in ("x", "y", "z"):
+        details["aspect"] = (8, 30)
+    if phase.orientation in ("xy", "xz", "yz"):
+        details["spread"] = rng.uniform(4, 20)
+    return details
+
+
+def varied_looks(
+    fitted: Appearance, count: int, rng: np.random.Generator, *, guessed: bool = False, artefacts: bool = True
+) -> Appearance:
     """While the recipe is only `guessed`, its blur and fringes are unknown, and range over all that scanners make."""
     looks = fitted.repeated(count)
-    phases = looks.shades.shape[1]
+    phases, shade_count = looks.shades.shape[1:]
 
     def factor(deviation: float, *shape: int) -> np.ndarray:
         return rng.lognormal(0, deviation, (count, *shape))
 
-    def sometimes(chance: float) -> np.ndarray:
-        return rng.random(count) < chance
+    def sometimes(chance: float, *shape: int) -> np.ndarray:
+        return rng.random((count, *shape)) < chance
 
-    typical = np.median(fitted.shades[0], axis=1)
-    gaps = np.sort(np.abs(typical[:, None] - typical), axis=1)[:, 1].clip(0.2, 1.5)
-    shades = rng.permuted(looks.shades, axis=2)
-    shades = typical[:, None] + (shades - typical[:, None]) * factor(0.2, phases, 1) * k("spread", 1)
-    shades += rng.normal(0, k("gjit", 0.08), (count, phases, 1)) * gaps[:, None]
-    shades = shades * factor(k("gain", 0.05), 1, 1) + rng.normal(0, k("offset", 0.05), (count, 1, 1))
+    typical = np.median(fitted.shades[0], axis=1)[:, None]
+    gaps = np.sort(np.abs(typical - typical.T), axis=1)[:, 1:2].clip(0.2, 1.5)
+    shades = typical + (rng.permuted(looks.shades, axis=2) - typical) * factor(0.2, phases, 1)
+    shades += rng.normal(0, _GREY, (count, phases, 1)) * gaps
 
-    fringes = looks.fringes * factor(k("frvar", 0.25), 1) + rng.normal(0, k("fradd", 0.1), looks.fringes.shape)
-    if guessed:
-        widths = rng.integers(fringes.shape[1], size=count)
-        fringes[np.arange(count), widths] += sometimes(0.6) * rng.exponential(k("fr0", 1.0), count)
-    noise = looks.noise * factor(k("nvar", 0.3), 1) * factor(0.25, looks.noise.shape[1]) * k("noise", 1)
-    level = np.linalg.norm(noise[:, :5], axis=1)
+    odd = sometimes(_ODD_OBJECTS, phases, shade_count, 1) * rng.random((count, phases, shade_count, 1))
+    texture = looks.texture * rng.uniform(0, _TEXTURE, (count, phases, 1, 1)) + odd * fitted.texture.max(axis=(0, 1, 2))
+
+    # A dark phase beside a bright one can pass for its fringe, and the reverse, so a fit never rules fringes out.
+    fringes = looks.fringes * factor(0.25, 1) + rng.normal(0, 0.1, looks.fringes.shape)
+    extra = sometimes(0.6) * rng.exponential(_GUESSED_FRINGE if guessed else _EXTRA_FRINGE, count)
+    fringes[np.arange(count), rng.integers(fringes.shape[1] - 1, size=count)] += extra
+
+    noise = looks.noise * factor(_NOISE, 1) * factor(_NOISE, looks.noise.shape[1])
+    rings, streaks = artefacts * sometimes(_ARTEFACTS, 2).T * rng.exponential(0.7, (2, count)) * looks.fine_noise
     return replace(
         looks,
-        shades=shades,
-        texture=looks.texture * factor(0.3, phases, 1) * k("texture", 1),
-        blur=looks.blur * factor(0.4 if guessed else k("bvar", 0.15)) * k("blur", 1),
+        shades=shades * factor(_GAIN, 1, 1) + rng.normal(0, _OFFSET, (count, 1, 1)),
+        texture=texture,
+        blur=looks.blur * factor(_GUESSED_BLUR if guessed else _BLUR),
         fringes=fringes,
         noise=noise,
-        rings=looks.rings + sometimes(k("art", 0.15)) * level * rng.exponential(0.7, count),
-        streaks=looks.streaks + sometimes(k("art", 0.15)) * level * rng.exponential(0.7, count),
+        rings=looks.rings + rings,
+        streaks=looks.streaks + streaks,
         axis=rng.normal(0, 2, (count, 2)),
-        shift=rng.uniform(-1, 1, (count, 3)) * k("shift", 0.3),
+        shift=rng.uniform(-_SHIFT, _SHIFT, (count, 3)),
     )
+
+
+def disturbance(fitted: Appearance, count: int, rng: np.random.Generator) -> tuple[np.ndarray, Appearance]:
+    """Gains for real patches, and the look of an empty image to add to each, so that they are not learnt by heart."""
+    looks = varied_looks(fitted, count, rng)
+    empty = replace(
+        looks,
+        shades=np.zeros_like(looks.shades) + rng.normal(0, _OFFSET, (count, 1, 1)),
+        texture=np.zeros_like(looks.texture),
+        rim=np.zeros_like(looks.rim),
+        noise=looks.noise * rng.uniform(0, 0.8, (count, 1)),
+        saturation=np.tile([-np.inf, np.inf], (count, 1)),
+    )
+    return rng.lognormal(0, _GAIN, count), empty

@@ -12,10 +12,9 @@ from napari_synthseg.recipe import Click, Recipe, write_recipe
 from napari_synthseg.training.settings import Effort
 from napari_synthseg.volumes import Volume, write_volume
 from napari_synthseg.volumes.mask import SampleMask
+from napari_synthseg.workflow.run_folder import LABELS, MODEL, RECIPE
 from napari_synthseg.workflow.segment import Match, segment
 from napari_synthseg.workflow.train import prepare_training
-
-LABELS, MODEL, RECIPE = "labels.tif", "model.safetensors", "recipe.toml"
 
 
 class Result(NamedTuple):
@@ -40,7 +39,9 @@ def run(
         recipe, scan, clicks, strokes, effort=effort, seed=seed, device=device, mask=mask
     )
     model = yield from trainer.run()
-    labels = yield from segment(scan, model, Match(trainer.survey.scale, trainer.survey.mask), views=views, device=device)
+    labels = yield from segment(
+        scan, model, Match(trainer.survey.scale, trainer.survey.mask), views=views, device=device
+    )
     return Result(labels, model, trainer.findings())
 
 

@@ -51,7 +51,9 @@ class TileDone(Progress):
         return doubt
 
 
-def match_scan(scan: Volume, model: Model, clicks: Sequence[Click] = (), *, mask: SampleMask | None = None) -> Job[Match]:
+def match_scan(
+    scan: Volume, model: Model, clicks: Sequence[Click] = (), *, mask: SampleMask | None = None
+) -> Job[Match]:
     """Bring a scan's greys to those that the model knows, or refuse if it would give nonsense."""
     check_voxel_size(model, scan)
     survey = yield from take_survey(scan, model.recipe, clicks, mask=mask, seed=model.card.seed)

@@ -1,16 +1,16 @@
 """Train: from a recipe, and usually a scan with its clicks, to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from napari_synthseg.errors import InputError
-from napari_synthseg.fitting.survey import take_survey
+from napari_synthseg.fitting.survey import take_survey, with_voxel_size
 from napari_synthseg.imaging.appearance import with_plain_looks
 from napari_synthseg.networks.device import choose_device
 from napari_synthseg.networks.model import Model
 from napari_synthseg.progress import Job
 from napari_synthseg.recipe import Click, Recipe
-from napari_synthseg.training.settings import Effort, refining, settings_for
+from napari_synthseg.training.settings import Effort, Part, refining, settings_for
 from napari_synthseg.training.trainer import Trainer
 from napari_synthseg.volumes import Volume
 from napari_synthseg.volumes.mask import SampleMask, no_mask
@@ -29,9 +29,11 @@ def prepare_training(
     seed: int = 0,
     device: str = "auto",
     mask: SampleMask | None = None,
+    without: Collection[Part] = (),
 ) -> Job[Trainer]:
     """Fit the recipe to the scan. The trainer's `run` does the rest, and can be stopped and called again."""
-    settings, place = settings_for(effort, recipe.dimensions), choose_device(device)
+    recipe = with_voxel_size(recipe, scan) if scan else recipe
+    settings, place = replace(settings_for(effort, recipe), without=frozenset(without)), choose_device(device)
     if scan:
         recipe, survey = yield from fit(scan, recipe, clicks, strokes, mask=mask, seed=seed)
     elif clicks or strokes:
@@ -57,5 +59,5 @@ def prepare_refinement(
     """A short further training of a copy of a model, to take in corrections."""
     scale, _ = yield from match_scan(scan, model, clicks, mask=mask)
     survey = yield from take_survey(scan, model.recipe, clicks, strokes, mask=mask, scale=scale, seed=seed)
-    settings = refining(settings_for("quick", model.recipe.dimensions), model.card.widths)
+    settings = refining(model.card)
     return Trainer(model.recipe, survey, settings, seed=seed, device=choose_device(device), start=model)

@@ -1,0 +1,56 @@
+"""The stream of synthetic patches: cut from a pool of structures that is steadily renewed, and imaged afresh."""
+
+from collections import deque
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from napari_synthseg.imaging.appearance import FINE_NOISE, SHADES, Appearance
+from napari_synthseg.imaging.greyscale import GreyScale
+from napari_synthseg.imaging.render import render, shade_codes
+from napari_synthseg.recipe import Recipe
+from napari_synthseg.structure import build_structure
+from napari_synthseg.training.patches import cut
+from napari_synthseg.training.settings import Part, Settings
+from napari_synthseg.training.variation import varied_looks, varied_phases
+
+_POOL = 24
+_RENEWAL = 4  # batches between two new structures
+_BORROWED = 0.5  # the share of patches that take half of their fine noise from the scan
+
+
+class SyntheticPatches:
+    def __init__(self, recipe: Recipe, scale: GreyScale, settings: Settings, *, guessed: bool) -> None:
+        self._recipe, self._scale, self._settings, self._guessed = recipe, scale, settings, guessed
+        self.appearance = Appearance.of(recipe, scale)
+        self._leftovers: np.ndarray | None = None
+        self._pool: deque[np.ndarray] = deque(maxlen=_POOL)
+        self._batches = 0
+
+    def follow(self, recipe: Recipe, leftovers: np.ndarray) -> None:
+        """Go on with a refitted recipe. `leftovers` are blocks of the scan's fine detail that it does not explain."""
+        self._recipe, self._guessed = recipe, False
+        self.appearance = Appearance.of(recipe, self._scale)
+        self._leftovers = None if Part.LEFTOVERS in self._settings.without else leftovers
+
+    def batch(self, rng: np.random.Generator, device: torch.device) -> tuple[Tensor, Tensor]:
+        """Images and their phases, numbered from 0, both as (image, z, y, x)."""
+        settings, turn = self._settings, self._recipe.square_pixels
+        if self._batches % _RENEWAL == 0 or len(self._pool) < _POOL // 2:
+            phases = varied_phases(self._recipe, rng)
+            structure = build_structure(phases, settings.structure, rng=rng, spacing=self._recipe.spacing, strict=False)
+            self._pool.append(shade_codes(structure.labels, structure.objects))
+        self._batches += 1
+
+        chosen = rng.integers(len(self._pool), size=settings.batch)
+        codes = np.stack([cut([self._pool[index]], settings.patch, rng, turn=turn)[0] for index in chosen])
+        artefacts = Part.ARTEFACTS not in settings.without
+        looks = varied_looks(self.appearance, settings.batch, rng, guessed=self._guessed, artefacts=artefacts)
+        detail = np.zeros(codes.shape, dtype=np.float32)
+        if self._leftovers is not None:
+            for index in np.flatnonzero(rng.random(settings.batch) < _BORROWED):
+                looks.noise[index, FINE_NOISE] /= 2
+                (detail[index],) = cut([rng.choice(self._leftovers)], settings.patch, rng, turn=turn)
+        placed = torch.from_numpy(codes).to(device)
+        return render(placed, looks, rng).add_(torch.from_numpy(detail).to(device)), (placed // SHADES).long()

@@ -1,0 +1,92 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tifffile
+
+import napari_synthseg as synthseg
+from napari_synthseg.cli import main
+from napari_synthseg.recipe import write_clicks
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys, discs, discs_result):
+    monkeypatch.chdir(tmp_path)
+    synthseg.export("scan.tif", discs.scan)
+    synthseg.export("truth.tif", discs.truth)
+    synthseg.write_recipe("recipe.toml", discs.recipe)
+    synthseg.write_model("model.safetensors", discs_result.model)
+    write_clicks("clicks.csv", discs.clicks, discs.recipe.names)
+
+    def call(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["synthseg", *line.split()])
+        with pytest.raises(SystemExit) as end:
+            main()
+        printed = capsys.readouterr()
+        assert end.value.code == status, printed.err
+        return printed
+
+    return call
+
+
+def test_run_is_train_then_segment(command, briefly, discs):
+    with briefly(60):
+        assert (
+            "Training on " in command("run scan.tif --recipe recipe.toml --clicks clicks.csv --device cpu --out a").err
+        )
+        command("train recipe.toml --scan scan.tif --clicks clicks.csv --device cpu --out b/model.safetensors")
+    command("segment scan.tif --model b/model.safetensors --device cpu --out b/labels.tif")
+    labels = tifffile.imread("a/labels.tif")
+    assert (labels.dtype, labels.shape) == (np.uint8, (240, 256))
+    np.testing.assert_array_equal(labels, tifffile.imread("b/labels.tif"))
+    exported = synthseg.read_volume("a/labels.tif")
+    assert exported.voxel_size[1:] == (2, 2)
+    assert exported.phases == tuple(zip(discs.recipe.names, discs.recipe.colours, strict=True))
+    assert synthseg.read_recipe("a/recipe.toml") == synthseg.read_model("a/model.safetensors").recipe
+    assert json.loads(command("score a/labels.tif truth.tif --json").out)["mean_dice"] > 0.9
+
+
+def test_generate_repeats_with_its_seed(command):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        command(f"generate alsi-1 --shape 40,48,56 --seed {seed} --out {name}")
+    a, b, c = (tifffile.imread(f"{name}/image.tif") for name in "abc")
+    assert (a.shape, a.dtype) == ((40, 48, 56), np.uint8)
+    assert (a == b).all() and (a != c).any()
+    assert tifffile.imread("a/labels.tif").min() >= 1
+
+
+def test_one_bad_scan_does_not_stop_a_series(command, tmp_path):
+    (tmp_path / "bad.tif").write_text("not an image")
+    printed = command("segment bad.tif scan.tif --model model.safetensors --out out/{name}.tif", status=1)
+    assert "Skipped bad.tif" in printed.err
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["scan.tif"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run gone.tif --recipe recipe.toml --out out", "gone.tif"),
+        ("run scan.tif --recipe recipe.toml --out out", "has no clicks"),
+        ("run scan.tif --recipe recipe.toml --clicks gone.csv --out out", "gone.csv"),
+        ("run scan.tif --recipe recipe.toml --clicks clicks.csv --out .", "would change the input recipe.toml"),
+        ("train recipe.toml --scan scan.tif --out scan.tif", "would change the input"),
+        ("segment scan.tif --model model.safetensors --out scan.tif", "would change the input"),
+        ("segment scan.tif truth.tif --model model.safetensors --out out.tif", "{name}"),
+        ("segment scan.tif --model clicks.csv --out out.tif", "not a model"),
+        ("generate recipe.toml --shape 5x5 --out out", "Z,Y,X"),
+        ("generate recipe.toml --shape 9999,9999,9999 --out out", "must hold from 1 to"),
+    ],
+)
+def test_a_failure_is_one_message_and_leaves_nothing(command, tmp_path, line, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    error = command(line, status=1).err.splitlines()[-1]
+    assert error.startswith("Error: ") and message in error
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, napari_synthseg.cli; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"napari", "numba", "numpy", "qtpy", "torch"} & set(loaded)

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+import torch
+
+from napari_synthseg import Volume
+from napari_synthseg.fitting.boundaries import boundary_biases
+from napari_synthseg.fitting.checks import check_clicks, check_confusion, check_unfamiliar
+from napari_synthseg.fitting.windows import Window
+from napari_synthseg.inference.views import log_probabilities
+from napari_synthseg.progress import Progress, finish
+from napari_synthseg.recipe import Imaging
+from napari_synthseg.workflow.fit import fit
+
+WAITING = Progress("")
+
+
+def survey_of(discs, scan=None, clicks=None):
+    return finish(fit(scan or discs.scan, discs.recipe, clicks or discs.clicks)).survey
+
+
+def test_a_sound_job_has_no_warning_and_reports_its_unseen_clicks(discs_result):
+    (finding,) = discs_result.findings
+    assert "9 of the 9 clicks" in finding.message and not finding.warning
+
+
+def test_a_wrong_click_is_pointed_out(discs, discs_result):
+    wrong = discs.clicks[-1]._replace(phase="bright")
+    survey = survey_of(discs, clicks=[*discs.clicks, wrong])
+    (finding,) = finish(check_clicks(discs.recipe, survey, discs_result.model.network, np.ones(31, bool), WAITING))
+    assert finding.point == wrong[1:] and "looks like dark" in finding.message
+
+
+def test_a_forgotten_crack_is_pointed_out(discs, discs_result):
+    image = discs.scan.read().copy()
+    image[0, 119:122, 40:200] = 0
+    clicks = [click for click in discs.clicks if abs(click.y - 120) > 4]
+    survey = survey_of(discs, Volume(image), clicks)
+    findings = finish(check_unfamiliar(discs.recipe, survey, discs_result.model.network, WAITING))
+    assert findings and all(118 <= finding.point[1] <= 122 for finding in findings)
+
+
+def test_phases_that_look_the_same_are_named(discs, discs_result):
+    truth = torch.from_numpy(discs.truth.read()[None]).long() - 1
+    greys = discs_result.model.card.grey_scale.apply(discs.scan.read())
+    network = discs_result.model.network
+    assert not check_confusion(discs.recipe, network, torch.from_numpy(greys[None]), truth)
+    (finding,) = check_confusion(discs.recipe, network, torch.from_numpy(np.abs(greys)[None]), truth)
+    assert "bright and dark cannot be told apart" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("size", "fringes", "moves"), [((14, 15), (3,), True), ((14, 15), (0,), False), ((7, 8), (3,), False)]
+)
+def test_edges_follow_a_given_diameter_only_within_the_doubt_that_fringes_leave(
+    discs, discs_result, size, fringes, moves
+):
+    recipe = discs_result.model.recipe
+    phases = (
+        recipe.phases[0],
+        recipe.phases[1].model_copy(update={"size": size, "shape": "fibre", "orientation": "z"}),
+    )
+    recipe = recipe.model_copy(
+        update={"phases": (*phases, recipe.phases[2]), "imaging": Imaging(fringes=fringes, blur=1.2)}
+    )
+    job = boundary_biases(recipe, survey_of(discs), discs_result.model.network, [], np.random.default_rng(0), WAITING)
+    biases, findings = finish(job)
+    assert (biases[1] < -0.5, any("bright" in finding.message for finding in findings)) == (moves, moves)
+
+
+def test_edges_follow_strokes(discs, discs_result):
+    survey, network = survey_of(discs), discs_result.model.network
+    greys = survey.greys[0]
+    wider = (log_probabilities(network, greys) + np.array([0, 3, 0])[:, None, None, None]).argmax(axis=0) + 1
+    job = boundary_biases(discs.recipe, survey, network, [Window(greys, wider)], np.random.default_rng(0), WAITING)
+    biases, _ = finish(job)
+    assert biases[1] - biases[0] == pytest.approx(3, abs=0.5)

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import napari_synthseg as synthseg
+from napari_synthseg import Click, InputError, Volume
+from napari_synthseg.fitting.first_guess import contradicted
+from napari_synthseg.fitting.geometry import refit_geometry
+from napari_synthseg.fitting.looks import refit_looks
+from napari_synthseg.fitting.marks import grey_under
+from napari_synthseg.progress import Progress, finish
+from napari_synthseg.recipe import Estimates, PhaseEstimate, parse_recipe
+from napari_synthseg.structure import build_structure
+from napari_synthseg.workflow.fit import fit
+
+
+def test_clicks_and_the_histogram_give_greys_fractions_and_noise(discs):
+    fitted = synthseg.fit(discs.scan, discs.recipe, discs.clicks)
+    assert fitted.phases == discs.recipe.phases
+    phases, shares = fitted.merged().phases, np.bincount(discs.truth.read().ravel())[1:] / discs.truth.read().size
+    np.testing.assert_allclose([np.median(phase.grey) for phase in phases], [110, 170, 60], atol=4)
+    np.testing.assert_allclose([phase.fraction for phase in phases], shares, atol=0.03)
+    assert fitted.estimates.imaging.noise[0] == pytest.approx(6, rel=0.2)
+
+
+@pytest.mark.parametrize(("gain", "offset", "dtype"), [(100, -20_000, np.int16), (1e-6, 0, np.float32)])
+def test_the_file_type_does_not_change_what_the_network_sees(discs, gain, offset, dtype):
+    other = Volume((discs.scan.read().astype(float) * gain + offset).astype(dtype))
+    first, second = (finish(fit(scan, discs.recipe, discs.clicks)).survey for scan in (discs.scan, other))
+    np.testing.assert_allclose(second.greys, first.greys, atol=1e-4)
+    np.testing.assert_allclose(second.click_greys, first.click_greys, atol=1e-4)
+
+
+@pytest.mark.parametrize("fringe", [0, 1.5])
+def test_a_segmentation_gives_back_blur_fringes_and_noise(discs, fringe):
+    ideal = np.array([0, 110.0, 170, 60])[discs.truth.read()[0]]
+    blur, narrow, wide = (ndimage.gaussian_filter(ideal, width) for width in (1.5, 2, 4))
+    scan = Volume((blur + fringe * (narrow - wide) + np.random.default_rng(0).normal(0, 4, ideal.shape))[None])
+    recipe, survey = finish(fit(scan, discs.recipe, discs.clicks))
+    refitted, _ = finish(refit_looks(recipe, survey, discs.truth.read()[None], Progress("")))
+    imaging, phases = refitted.merged().imaging, refitted.merged().phases
+    assert imaging.blur == pytest.approx(1.5, abs=0.2)
+    np.testing.assert_allclose(imaging.fringes, [0, fringe, 0, 0, 0], atol=0.3)
+    assert imaging.noise[0] == pytest.approx(4, rel=0.1)
+    np.testing.assert_allclose([np.median(phase.grey) for phase in phases], [110, 170, 60], atol=5)
+
+
+@pytest.mark.parametrize(("orientation", "clustering"), [("z", 0), ("xy", 0.9), (None, 0)])
+def test_a_segmentation_corrects_size_and_finds_orientation_and_clustering(orientation, clustering):
+    def recipe(**fibre):
+        phases = [{"name": "m", "shape": "matrix"}, {"name": "f", "shape": "fibre", "fraction": 0.1} | fibre]
+        return parse_recipe({"phase": phases}).with_estimates(Estimates(phase={"f": PhaseEstimate()}))
+
+    rng = np.random.default_rng(0)
+    real = recipe(size=5, orientation=orientation, clustering=clustering)
+    labels = np.stack([build_structure(real.phases, (80, 80, 80), rng=rng).labels for _ in range(2)])
+    fitted = recipe(size=9)
+    for _ in range(2):
+        fitted = finish(refit_geometry(fitted, labels, rng, Progress("")))
+    estimate = fitted.estimates.phase["f"]
+    assert estimate.size[0] == pytest.approx(5, rel=0.2)
+    assert estimate.orientation == orientation
+    assert estimate.clustering == pytest.approx(clustering, abs=0.35)
+
+
+def test_a_click_averages_only_the_object_under_it():
+    image = np.where(np.arange(9) < 5, 10.0, 200.0) * np.ones((1, 9, 1))
+    assert [grey_under(Volume(image), (0, 4, x), 2) for x in (4, 5)] == [10, 200]
+
+
+def test_a_click_on_the_wrong_phase_is_left_out(discs):
+    clicks = [*discs.clicks, discs.clicks[-1]._replace(phase="bright")]
+    recipe, survey = finish(fit(discs.scan, discs.recipe, clicks))
+    assert np.flatnonzero(contradicted(survey)).tolist() == [len(clicks) - 1]
+    assert min(recipe.merged().phases[1].grey) > 150
+
+
+def test_strokes_alone_are_enough(discs):
+    phases = synthseg.fit(discs.scan, discs.recipe, strokes=discs.truth).merged().phases
+    np.testing.assert_allclose([np.median(phase.grey) for phase in phases], [110, 170, 60], atol=10)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: {"clicks": d.clicks[:20]}, "'dark' has no clicks"),
+        (lambda d: {"clicks": [Click("dark", 0, 240, 0)]}, r"\(0, 240, 0\) lies outside"),
+        (lambda d: {"clicks": [Click("dark", 0, -1, 0)]}, "lies outside"),
+        (lambda d: {"scan": np.zeros((2, 240, 256)), "clicks": [Click("dark", None, 1, 1)]}, "need a z column"),
+        (lambda d: {"scan": np.zeros((240, 256))}, "one flat grey"),
+        (lambda d: {"strokes": np.zeros((5, 5))}, "strokes have the shape"),
+        (lambda d: {"strokes": d.truth.read() * 2}, "hold the value 4"),
+        (lambda d: {"recipe": d.recipe.model_copy(update={"dimensions": 3})}, "dimensions = 2"),
+    ],
+)
+def test_bad_input_is_named(discs, change, message):
+    with pytest.raises(InputError, match=message):
+        synthseg.fit(**{"scan": discs.scan, "recipe": discs.recipe, "clicks": discs.clicks} | change(discs))
