@@ -23,6 +23,7 @@ from napari_synthseg.samples.composite import sample
 from napari_synthseg.volumes import write_volume
 from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.jobs import JobRunner
+from napari_synthseg.widgets.launch import load_libraries
 from napari_synthseg.workflow import project_recovery
 from napari_synthseg.workflow.editing import with_phase_values
 
@@ -102,7 +103,7 @@ def measure(bench: Bench, folder: Path) -> None:
     dock.opening.open_scan(folder / "scan.tif")
     run_until(bench.idle)
     session.replace_phases(recipe)
-    session.set_clicks(clicks)
+    session.marks.set_clicks(clicks)
     bench.turn_to(dock.sample)
     bench.job("Fit to scan", lambda: dock.go_to(dock.preview))
     bench.preview()
@@ -131,6 +132,7 @@ def measure(bench: Bench, folder: Path) -> None:
 def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         project_recovery.recovery_root = lambda: Path(scratch, "recovery")
+        load_libraries()  # as `synthseg gui` does
         viewer = napari.Viewer()
         _, dock = viewer.window.add_plugin_dock_widget("napari-synthseg", "Segment")
         measure(bench := Bench(dock), Path(scratch))

@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import napari
-import numpy as np
 from PIL import Image
 from qtpy.QtTest import QTest
 
 from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.jobs import JobRunner
-from napari_synthseg.widgets.view import go_to
 from napari_synthseg.workflow import project_recovery
 
 
@@ -44,8 +42,6 @@ def tour(viewer: Any, dock: Any, out: Path) -> None:
 
     session, known = dock.session, viewer.layers["Known truth"].data
     z = len(known) // 2
-    go_to(viewer, session.scan, np.array(known.shape) // 2)
-    wait(dock)
     shoot("sample")
     turn_to(dock.preview)
     shoot("preview")
@@ -63,14 +59,14 @@ def tour(viewer: Any, dock: Any, out: Path) -> None:
     turn_to(dock.correct)
     dock.correct.doubt.click()
     place = tuple(max(session.work.result.doubts.items(), key=lambda doubt: doubt[1])[0])
-    session.select(int(known[place]) - 1)
+    session.marks.select(int(known[place]) - 1)
     session.overlays.get("corrections").paint(place, known[place])
     wait(dock)
     shoot("correct")
 
     turn_to(dock.compare)
     viewer.reset_view()
-    go_to(viewer, session.scan, np.array(known.shape) // 2)
+    session.marks.show_clicks()
     truth = session.overlays.get("truth")
     truth.data[z, 30:130, 30:130] = known[z, 30:130, 30:130]
     truth.refresh()

@@ -110,10 +110,10 @@ def test_switching_and_deleting_the_scan(training):
     user.until(lambda: user.dock.scans.count() == 2)
     user.choose(user.dock.scans, "other")
     assert user.message == "Training was stopped because another scan was chosen."
-    assert not result.visible and not session.clicks() and user.layer("segmentation") is None
+    assert not result.visible and not session.marks.clicks() and user.layer("segmentation") is None
 
     user.choose(user.dock.scans, "Composite")
-    assert len(session.clicks()) == 40 and result.visible and not other.visible
+    assert len(session.marks.clicks()) == 40 and result.visible and not other.visible
     user.open(user.dock.train)
     user.press(user.dock.train.go_on, wait=False)
     user.viewer.layers.remove(scan)
@@ -131,7 +131,7 @@ def test_closing_the_dock_and_then_the_viewer(training, seat):
     ended(first)
 
     user = seat(first.viewer)
-    assert user.dock is not first.dock and len(user.dock.session.clicks()) == 40
+    assert user.dock is not first.dock and len(user.dock.session.marks.clicks()) == 40
     user.open(user.dock.train)
     assert user.dock.train.go_on.text() == "Go on"
     user.press(user.dock.train.go_on, wait=False)

@@ -48,7 +48,7 @@ def test_every_placement(window, seat, subtests):
             aside = np.add(voxel, (2, -3, 0) if name == "rolled" else (0, -3, 2))
             user.press(user.dock.sample.click_tool)
             user.click(aside[-scan.ndim :])
-            assert [click[1:] for click in session.clicks()] == [tuple(aside)]
+            assert [click[1:] for click in session.marks.clicks()] == [tuple(aside)]
             user.wait()
             assert user.dock.watch.greys.clicked.keys() == {tuple(aside)}
 
@@ -76,19 +76,19 @@ def test_the_ruler_and_moving_a_click(window, seat):
     user.press(step.move_tool)
     user.click((z, 10, 10))
     user.drag((z, 10, 10), (z, 10, 10.2), (z, 12, 12), (z, 15, 30))
-    assert session.clicks() == [("matrix", z, 15, 30), ("particles", z, 20, 20)]
+    assert session.marks.clicks() == [("matrix", z, 15, 30), ("particles", z, 20, 20)]
     user.key(user.DELETE)
-    assert session.clicks() == [("particles", z, 20, 20)]
+    assert session.marks.clicks() == [("particles", z, 20, 20)]
 
     user.press(step.click_tool)
     user.click((z, 5, 5))
-    assert session.clicks()[-1].phase == "particles"
+    assert session.marks.clicks()[-1].phase == "particles"
 
     user.press(step.ruler_tool)
     user.drag((z, 10, 10), (z, 12, 12), (z, 16, 18))
     user.drag((z, 20, 20), (z, 20, 24))
     assert session.recipe.phases[1].size == pytest.approx((4, 10), abs=0.1)
-    assert len(session.clicks()) == 2
+    assert len(session.marks.clicks()) == 2
 
     user.press(step.click_tool)
     window.dims.ndisplay = 3

@@ -19,7 +19,7 @@ def test_both_pictures_share_scale_and_contrast(user, step):
 
 
 def test_it_ends_on_the_last_of_many_edits(user, step):
-    user.dock.session.select(3)
+    user.dock.session.marks.select(3)
     for fraction in "0.05", "0.1", "0.15", "0.2":
         user.type(step.phase_form.fields["fraction"].native, fraction)
     user.wait()
@@ -34,7 +34,7 @@ def test_forms_come_from_the_models(user, step):
     user.type(step.imaging_form.fields["blur"].native, "-1")
     assert "blur" in user.message and user.dock.session.recipe.imaging.blur is None
     assert step.imaging_form.fields["blur"].value == ""
-    user.dock.session.select(1)
+    user.dock.session.marks.select(1)
     user.choose(step.phase_form.fields["orientation"].native, "automatic")
     assert user.dock.session.recipe.phases[1].orientation is None
 

@@ -4,6 +4,7 @@ import pytest
 from napari_synthseg.errors import InputError
 from napari_synthseg.widgets.forms import parse_lengths
 from napari_synthseg.widgets.layers import voxels_of
+from napari_synthseg.workflow.editing import starting_recipe
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,15 @@ def test_the_sample_opens_ready_to_train(seat):
     assert list(greys.values()) == pytest.approx([100, 150, 150, 45], abs=15)
 
 
+def test_a_volume_opens_on_the_slice_with_its_clicks(seat):
+    recipe = {"recipe": starting_recipe(3)}
+    points = {"features": {"phase": ["matrix"]}, "metadata": recipe}
+    user = seat(
+        layers=[(np.eye(20) * np.ones((20, 1, 1)), {"metadata": recipe}, "image"), ([[3, 1, 1]], points, "points")]
+    )
+    assert user.viewer.dims.point[0] == 3
+
+
 def test_sizes_in_microns_and_refused_edits(user):
     row, session = user.dock.sample.table.rows[1], user.dock.session
     user.type(row.size_field, "6-15 µm")
@@ -54,7 +64,7 @@ def test_a_new_name_or_colour_reaches_everything_and_spoils_nothing(trained):
     user, session = trained, trained.dock.session
     user.open(user.dock.sample)
     user.type(user.dock.sample.table.rows[3].name, "<b>void")
-    assert sum(click.phase == "<b>void" for click in session.clicks()) == 10
+    assert sum(click.phase == "<b>void" for click in session.marks.clicks()) == 10
     assert user.layer("segmentation").metadata["phases"][3].name == "<b>void"
     assert user.dock.segment.done() and session.work.trained.taught == session.lesson()
     assert user.layer("clicks").mode == "add" and user.viewer.layers.selection.active is user.layer("clicks")
@@ -62,7 +72,7 @@ def test_a_new_name_or_colour_reaches_everything_and_spoils_nothing(trained):
 
 def test_removing_a_phase_asks_first_and_renumbers_the_paint(user):
     session = user.dock.session
-    session.paint_in("truth")
+    session.marks.paint_in("truth")
     user.layer("truth").data[0, :4] = [1, 2, 3, 4]
     questions = user.answer(yes=False)
     user.press(user.dock.sample.table.rows[1].remove)
@@ -70,12 +80,12 @@ def test_removing_a_phase_asks_first_and_renumbers_the_paint(user):
     user.answer(yes=True)
     user.press(user.dock.sample.table.rows[1].remove)
     assert user.layer("truth").data[0, :4].tolist() == [1, 0, 2, 3]
-    assert {click.phase for click in session.clicks()} == {"matrix", "particle", "pore"}
+    assert {click.phase for click in session.marks.clicks()} == {"matrix", "particle", "pore"}
 
 
 def test_clicks_and_recipes_go_through_files(user, tmp_path):
     step, session = user.dock.sample, user.dock.session
-    clicks, recipe = session.clicks(), session.recipe
+    clicks, recipe = session.marks.clicks(), session.recipe
     user.name_file(
         *[tmp_path / "clicks.csv", tmp_path / "recipe.toml"], tmp_path / "recipe.toml", tmp_path / "clicks.csv"
     )
@@ -83,10 +93,10 @@ def test_clicks_and_recipes_go_through_files(user, tmp_path):
     step.save_recipe()
     user.answer(yes=True)
     user.choose(step.presets, "wood-early")
-    assert not session.clicks() and session.recipe.dimensions == 2
+    assert not session.marks.clicks() and session.recipe.dimensions == 2
     step.load_recipe()
     step.load_clicks()
-    assert (session.clicks(), session.recipe.phases) == (clicks, recipe.phases)
+    assert (session.marks.clicks(), session.recipe.phases) == (clicks, recipe.phases)
 
 
 def test_a_click_outside_the_scan_is_dropped(user):

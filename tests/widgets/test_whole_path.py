@@ -33,7 +33,7 @@ def test_all_steps(window, seat, steps, tmp_path):
         user.key(str(recipe.names.index(phase) + 1))
         user.click((y, x))
     user.wait()
-    assert dock.session.clicks() == chosen
+    assert dock.session.marks.clicks() == chosen
     assert dock.sample.done() and len(dock.sample.histogram.traces) == 5
 
     user.press(dock.next)

@@ -4,11 +4,10 @@ from typing import Any
 
 from napari.layers import Image, Labels
 from napari.utils.events import disconnect_events
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFormLayout, QVBoxLayout, QWidget
 
 from napari_synthseg.widgets.controls import Choice, Note
-from napari_synthseg.widgets.docking import Dock, scrolling
+from napari_synthseg.widgets.docking import Dock, deferred, scrolling
 from napari_synthseg.widgets.layers import ROLE
 from napari_synthseg.widgets.scores import ScoresPanel, Subjects
 
@@ -27,9 +26,7 @@ class CompareDock(Dock):
             choice.activated.connect(self._watch)
         form.addRow(self.scores)
         QVBoxLayout(self).addWidget(scrolling(page))
-        self._soon = QTimer(self)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._list_layers)
+        self._soon = deferred(self._list_layers, self)
         events = self.viewer.layers.events
         for event in events.inserted, events.removed, events.renamed:
             event.connect(self._on_layers)

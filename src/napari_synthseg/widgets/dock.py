@@ -134,7 +134,9 @@ class SegmentDock(Dock):
 
     def _start_over(self) -> None:
         work = self.session.work
-        own_model = work.trained and work.trained.fits(work.recipe) and self.session.scan and self.session.clicks()
+        own_model = (
+            work.trained and work.trained.fits(work.recipe) and self.session.scan and self.session.marks.clicks()
+        )
         step = self.segment if own_model else self.sample
         if step is self.steps[self.tabs.currentIndex()]:
             self._turn()

@@ -1,9 +1,10 @@
 """What a widget must know about living in napari's window."""
 
+from collections.abc import Callable
 from typing import Any
 
 from napari.components.overlays import BrushCircleOverlay
-from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_synthseg.widgets.layers import unwrapped
@@ -52,6 +53,15 @@ class _ContextGuard(QObject):
     def make_current(self) -> None:
         canvas: Any = self.parent()
         canvas.makeCurrent()
+
+
+def deferred(action: Callable[[], None], parent: QObject, milliseconds: int = 0) -> QTimer:
+    """A timer that acts once, however often it is started meanwhile."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
+    timer.timeout.connect(action)
+    return timer
 
 
 def scrolling(page: QWidget, *, fill: bool = False) -> QScrollArea:

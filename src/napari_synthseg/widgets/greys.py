@@ -90,7 +90,7 @@ class GreyWatch(QObject):
 
     def by_phase(self) -> list[list[float]]:
         clicked = self.greys.clicked if self.greys else {}
-        found = [(phase, clicked.get((z or 0, y, x))) for phase, z, y, x in self._session.clicks()]
+        found = [(phase, clicked.get((z or 0, y, x))) for phase, z, y, x in self._session.marks.clicks()]
         names = self._session.recipe.names
         return [[grey for phase, grey in found if phase == name and grey is not None] for name in names]
 

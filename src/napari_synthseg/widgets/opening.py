@@ -114,10 +114,11 @@ class Opening(QObject):
         if project.recipe.voxel_size and project.recipe.voxel_size != session.volume().voxel_size:
             set_voxel_size(session.scan, project.recipe.voxel_size)
             session.viewer.reset_view()
-        session.set_clicks(project.clicks)
+        session.marks.set_clicks(project.clicks)
+        session.marks.show_clicks()
         for name in PAINT_NAMES:
             if name in project.paint or session.overlays.get(name) is not None:
-                session.start_paint(name, project.paint.get(name, Paint(session.volume().shape)))
+                session.marks.start_paint(name, project.paint.get(name, Paint(session.volume().shape)))
         self.restored.emit()
         if work.trained and work.trained.fits(work.recipe):
             self._segmenting.first_look()

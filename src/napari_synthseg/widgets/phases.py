@@ -28,7 +28,7 @@ def swatch(colour: str) -> QIcon:
 
 def change_phases(parent: QWidget, session: Session, recipe: Recipe) -> bool:
     """Take a recipe with other phases, but ask before clicks or paint are lost by it."""
-    lost = session.marked(set(session.recipe.names) - set(recipe.names))
+    lost = session.marks.marked(set(session.recipe.names) - set(recipe.names))
     if lost and not controls.confirm(parent, f"Delete the clicks and paint of {', '.join(lost)}?"):
         return False
     session.replace_phases(recipe)
@@ -42,7 +42,7 @@ class PhaseRow(QWidget):
         self._shown: Phase | None = None
         fields, activity = fields_of(Phase), session.activity
         self.number = Button(
-            str(index + 1), partial(session.select, index), activity, f"Choose this phase, or press {index + 1}"
+            str(index + 1), partial(session.marks.select, index), activity, f"Choose this phase, or press {index + 1}"
         )
         self.number.setCheckable(True)
         self.colour = Button("", self._pick_colour, activity, "Change its colour")
@@ -85,7 +85,7 @@ class PhaseRow(QWidget):
             recipe = with_phase_values(self._session.recipe, self._index, **values)
             self._session.activity.say("")
             self._session.edit(recipe)
-        self._session.select(self._index)
+        self._session.marks.select(self._index)
 
     def _on_name(self) -> None:
         if self.name.isModified():
@@ -140,7 +140,7 @@ class PhaseTable(QWidget):
     def refresh(self, figures: Sequence[str] | None = None) -> None:
         recipe = self._session.recipe
         if figures is None:
-            counts = Counter(click.phase for click in self._session.clicks())
+            counts = Counter(click.phase for click in self._session.marks.clicks())
             figures = [str(counts[name]) for name in recipe.names]
         while len(self.rows) < len(recipe.phases):
             self.rows.append(PhaseRow(self._session, len(self.rows)))
@@ -184,8 +184,8 @@ class Brushes(QWidget):
 
     def _choose(self, index: int) -> None:
         is_phase = index < len(self._session.recipe.phases)
-        self._session.paint_in(self._layer, "paint" if is_phase else "erase")
+        self._session.marks.paint_in(self._layer, "paint" if is_phase else "erase")
         if is_phase:
-            self._session.select(index)
+            self._session.marks.select(index)
         else:
             self._session.changed.emit()

@@ -25,8 +25,8 @@ class Ruler:
             lines = np.zeros((0, 2, session.scan.ndim))
             layer = session.overlays.add("ruler", "vectors", lines, name="Ruler", ndim=session.scan.ndim, **style)
             layer.mouse_drag_callbacks.append(self._drag)
-            session.bind_phase_keys(layer)
-        session.use(layer, "pan_zoom")
+            session.marks.bind_phase_keys(layer)
+        session.marks.use(layer, "pan_zoom")
         layer.mouse_pan = False
 
     def put_down(self) -> None:

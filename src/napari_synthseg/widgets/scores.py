@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from napari.utils.events import disconnect_events
-from qtpy.QtCore import Qt, QTimer, Signal
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
 
@@ -16,6 +16,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.plugin.layers import volume_of
 from napari_synthseg.volumes import PhaseKey, Volume
 from napari_synthseg.widgets.controls import Choice, Note, column, row
+from napari_synthseg.widgets.docking import deferred
 from napari_synthseg.widgets.jobs import JobRunner
 from napari_synthseg.widgets.layers import Overlays, Role, rename, voxels_of
 from napari_synthseg.widgets.legend import Legend
@@ -91,10 +92,7 @@ class ScoresPanel(QWidget):
         self._runner = JobRunner(self)
         self._runner.returned.connect(self._on_return)
         self._runner.failed.connect(self._on_failure)
-        self._settle = QTimer(self)
-        self._settle.setSingleShot(True)
-        self._settle.setInterval(_SETTLE_MS)
-        self._settle.timeout.connect(self._score)
+        self._settle = deferred(self._score, self, _SETTLE_MS)
 
         self.summary = Note()
         self.slices = Choice(tip="Go to a slice that has truth on it")

@@ -8,12 +8,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from qtpy.QtCore import QObject, QTimer
+from qtpy.QtCore import QObject
 from skimage.measure import block_reduce
 
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import Box, PhaseKey, Shape, Volume
 from napari_synthseg.widgets.activity import Task
+from napari_synthseg.widgets.docking import deferred
 from napari_synthseg.widgets.jobs import check_stop
 from napari_synthseg.widgets.layers import colour_phases, keys_of, rename, shaped_for, voxels_of
 from napari_synthseg.widgets.session import Session
@@ -124,10 +125,7 @@ class Segmenting(QObject):
         self.map: int | None = None
         self.glimpsing = False
         self._filling: Segmentation | None = None
-        self._redraw = QTimer(self)
-        self._redraw.setSingleShot(True)
-        self._redraw.setInterval(_REDRAW_MS)
-        self._redraw.timeout.connect(self._refresh_layers)
+        self._redraw = deferred(self._refresh_layers, self, _REDRAW_MS)
         session.changed.connect(self._tell_state)
 
     def current(self) -> Segmentation | None:

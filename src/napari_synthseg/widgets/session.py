@@ -1,22 +1,21 @@
 """The state behind the dock: the chosen scan, the work on it, and the rules that keep them in step."""
 
-from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from napari.layers import Image, Points
 from napari.utils.events import disconnect_events
 from pydantic import ValidationError
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.plugin.layers import volume_of
-from napari_synthseg.plugin.sample import CLICK_STYLE, RECIPE
-from napari_synthseg.recipe import Click, Estimates, Recipe
-from napari_synthseg.volumes import PhaseKey, Volume
+from napari_synthseg.plugin.sample import RECIPE
+from napari_synthseg.recipe import Estimates, Recipe
+from napari_synthseg.volumes import Volume
 from napari_synthseg.widgets.activity import Activity
-from napari_synthseg.widgets.clicks import clicks_in, colour_clicks, lies_in, put_clicks
+from napari_synthseg.widgets.docking import deferred
 from napari_synthseg.widgets.layers import (
     PLACEMENT,
     ROLE,
@@ -27,17 +26,14 @@ from napari_synthseg.widgets.layers import (
     use_world_units,
     voxels_of,
 )
+from napari_synthseg.widgets.marks import PHASE_PAINT, Marks
 from napari_synthseg.widgets.view import shape_of
 from napari_synthseg.widgets.work import WORK, Trained, Work
 from napari_synthseg.workflow.editing import starting_recipe
 from napari_synthseg.workflow.paint import Paint
-from napari_synthseg.workflow.project import PAINT_NAMES, Choices, PaintName, Project
+from napari_synthseg.workflow.project import PAINT_NAMES, Choices, Project
 
 THINNEST_VOLUME = 8  # slices; a thinner stack starts as separate images
-
-_PHASE_PAINT: tuple[PaintName, ...] = ("corrections", "truth")
-_OUTLINE = (PhaseKey("sample", "#56b4e9"),)
-_PHASE_KEYS = "123456789"
 
 
 class Session(QObject):
@@ -57,18 +53,18 @@ class Session(QObject):
         self.activity = Activity(self)
         self.activity.changed.connect(self.changed)
         self._arrivals: list[Any] = []
-        self._catch_up, self._clicked = self._deferred(self._take_stock), self._deferred(self._tidy_clicks)
+        self._soon = deferred(self._take_stock, self)
+        self.marks = Marks(self)
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removed.connect(self._on_removed)
-        viewer.layers.events.renamed.connect(self._on_change)
-        viewer.layers.selection.events.active.connect(self._on_change)
-        viewer.dims.events.ndisplay.connect(self._on_display)
+        viewer.layers.events.renamed.connect(self.catch_up)
+        viewer.layers.selection.events.active.connect(self.catch_up)
 
     def close(self) -> None:
         self.activity.cancel("the dock was closed")
         self._let_go()
-        self._catch_up.stop()
-        for source in self.viewer.layers, self.viewer.layers.selection, self.viewer.dims:
+        self._soon.stop()
+        for source in self.viewer.layers, self.viewer.layers.selection:
             disconnect_events(source.events, self)
 
     # The scan
@@ -125,8 +121,8 @@ class Session(QObject):
             for trained in self.work.trained, self.work.previous:
                 if trained and trained.fits(old):
                     trained.restyle(recipe)
-            self._relabel_clicks(dict(zip(old.names, recipe.names, strict=True)))
-            for layer in self.overlays.each(*_PHASE_PAINT):
+            self.marks.relabel_clicks(dict(zip(old.names, recipe.names, strict=True)))
+            for layer in self.overlays.each(*PHASE_PAINT):
                 colour_phases(layer, keys_of(recipe))
         self.changed.emit()
 
@@ -140,35 +136,14 @@ class Session(QObject):
         self.work.recipe, self.work.run = recipe, None
         numbers = np.zeros(256, np.uint8)
         numbers[1 : len(old.names) + 1] = [recipe.names.index(n) + 1 if n in recipe.names else 0 for n in old.names]
-        self._relabel_clicks({name: name for name in recipe.names})
-        for name in _PHASE_PAINT:
+        self.marks.relabel_clicks({name: name for name in recipe.names})
+        for name in PHASE_PAINT:
             for layer in self.overlays.each(name):
                 if recipe.names[: len(old.names)] == old.names:
                     colour_phases(layer, keys_of(recipe))
                 else:
-                    self.start_paint(name, voxels_of(layer).renumbered(numbers))
-        self.select(min(self.phase, len(recipe.phases) - 1))
-
-    def marked(self, names: Collection[str]) -> list[str]:
-        """Those of the phases that have clicks or paint."""
-        project = self.project()
-        clicked = {click.phase for click in project.clicks}
-        paints = [paint for name, paint in project.paint.items() if name in _PHASE_PAINT]
-        return [
-            name
-            for label, name in enumerate(self.recipe.names, start=1)
-            if name in names and (name in clicked or any(paint.holds(label) for paint in paints))
-        ]
-
-    def select(self, phase: int) -> None:
-        """Choose the phase that the next click or stroke is of."""
-        self.phase = phase
-        if (layer := self.overlays.get("clicks")) is not None:
-            layer.feature_defaults = {"phase": self.recipe.names[phase]}
-        for layer in self.overlays.each(*_PHASE_PAINT):
-            layer.selected_label = phase + 1
-            layer.mode = "paint" if layer.mode == "erase" else layer.mode
-        self.changed.emit()
+                    self.marks.start_paint(name, voxels_of(layer).renumbered(numbers))
+        self.marks.select(min(self.phase, len(recipe.phases) - 1))
 
     def set_choices(self, **values: Any) -> None:
         try:
@@ -176,43 +151,6 @@ class Session(QObject):
         except ValidationError as error:
             raise InputError(f"{' and '.join(values)}: {error.errors()[0]['msg']}.") from error
         self.changed.emit()
-
-    def clicks(self) -> list[Click]:
-        clicks = clicks_in(self.overlays.get("clicks"))
-        return [click for click in clicks if click.phase in self.recipe.names and lies_in(click, shape_of(self.scan))]
-
-    def set_clicks(self, clicks: Sequence[Click]) -> None:
-        if (layer := self.overlays.get("clicks")) is None:
-            options = {"name": "Clicks", "ndim": self.scan.ndim, "visible": "clicks" in self.shown, **CLICK_STYLE}
-            self._attach("clicks", layer := self.overlays.add("clicks", "points", None, **options))
-        put_clicks(layer, clicks, self.recipe)
-        self.select(self.phase)
-
-    def start_paint(self, name: PaintName, paint: Paint) -> None:
-        """In a new layer, so that undo cannot bring back the labels of other phases."""
-        phases, opacity = (_OUTLINE, 0.35) if name == "outline" else (keys_of(self.recipe), 0.9)
-        options = {"name": name.capitalize(), "opacity": opacity, "visible": name in self.shown}
-        layer = self.overlays.add_labels(name, Paint(paint.shape, paint.tiles), phases, **options)
-        layer.brush_size = max(paint.shape[1:]) // 8 if name == "outline" else 4
-        self._attach(name, layer)
-        self.select(self.phase)
-
-    def use(self, layer: Any, mode: str) -> None:
-        """Put the mouse to work in a layer. In the 3D view a click is a ray, which marks no one voxel."""
-        self.viewer.dims.ndisplay = 2
-        layer.visible = True
-        self.viewer.layers.selection.active = layer
-        layer.mode = mode
-        self.changed.emit()
-
-    def paint_in(self, name: PaintName, mode: str = "paint") -> None:
-        if self.overlays.get(name) is None:
-            self.start_paint(name, Paint(self.volume().shape))
-        self.use(self.overlays.get(name), mode)
-
-    def bind_phase_keys(self, layer: Any) -> None:
-        for index, key in enumerate(_PHASE_KEYS):
-            layer.bind_key(key, partial(self._on_key, index), overwrite=True)
 
     # Snapshots for background work
 
@@ -222,7 +160,7 @@ class Session(QObject):
         recipe = self.recipe.model_copy(update={"voxel_size": self.volume().voxel_size})
         painted = {name: paint.snapshot() for name, paint in paints.items() if isinstance(paint, Paint) and paint.tiles}
         model = self.work.trained.model if self.work.trained else None
-        return Project(recipe, self.clicks(), self.work.choices, painted, model)
+        return Project(recipe, self.marks.clicks(), self.work.choices, painted, model)
 
     def outlook(self) -> object:
         """All besides the model that decides how the scan is seen. Compare it to tell whether a result still holds."""
@@ -271,8 +209,9 @@ class Session(QObject):
             if recipe and isinstance(layer, Points) and layer.metadata.get(RECIPE) is recipe:
                 layer.metadata = {ROLE: "clicks"}
                 self.work.layers["clicks"] = layer
+                self.marks.show_clicks()
         for role, layer in self.work.layers.items():
-            self._attach(role, layer)
+            self.marks.attach(role, layer)
         for key in PLACEMENT:
             getattr(self.scan.events, key).connect(self._on_moved)
         self.scan.events.data.connect(self._on_new_voxels)
@@ -280,17 +219,15 @@ class Session(QObject):
         self.overlays.follow_scan()
         if self.work.saved is None:
             self.work.saved = self.project()
-        self.select(0)
+        self.marks.select(0)
 
     def _release(self) -> None:
-        self._clicked.stop()
         if self.scan is None:
             return
         self.leaving.emit()
         disconnect_events(self.scan.events, self)
         for layer in self.work.layers.values():
-            disconnect_events(layer.events, self)
-            layer.keymap.clear()
+            self.marks.detach(layer)
 
     def _let_go(self) -> None:
         """Go on without a scan. The phases and the model wait for the next one."""
@@ -299,59 +236,13 @@ class Session(QObject):
         self.scan_chosen.emit()
         self.changed.emit()
 
-    def _attach(self, role: Role, layer: Any) -> None:
-        if role in ("clicks", *PAINT_NAMES):
-            layer.events.mode.connect(self._on_change)
-        if role in ("clicks", *_PHASE_PAINT):
-            self.bind_phase_keys(layer)
-        if role == "clicks":
-            layer.events.data.connect(self._on_clicks)
-        elif role in PAINT_NAMES:
-            layer.events.paint.connect(self._on_change)
-            layer.events.set_data.connect(self._on_change)  # all that undo sends
-
-    def _relabel_clicks(self, names: Mapping[str, str]) -> None:
-        if self.overlays.get("clicks") is not None:
-            clicks = clicks_in(self.overlays.get("clicks"))
-            self.set_clicks([click._replace(phase=names[click.phase]) for click in clicks if click.phase in names])
-
-    def _deferred(self, action: Any) -> QTimer:
-        """For work that must wait until napari has finished with the event that calls for it."""
-        timer = QTimer(self)
-        timer.setSingleShot(True)
-        timer.timeout.connect(action)
-        return timer
-
-    def _on_change(self) -> None:
-        self._catch_up.start()
-
-    def _on_key(self, phase: int, _layer: Any) -> None:
-        if phase < len(self.recipe.phases):
-            self.select(phase)
-
-    def _on_clicks(self) -> None:
-        self._clicked.start()
-
-    def _tidy_clicks(self) -> None:
-        if (layer := self.overlays.get("clicks")) is None:
-            return
-        strays = [index for index, click in enumerate(clicks_in(layer)) if not lies_in(click, shape_of(self.scan))]
-        if strays:
-            layer.remove(strays)
-            self.activity.warn("That click lay outside the scan, so it was dropped.")
-        colour_clicks(layer, self.recipe)
-        layer.feature_defaults = {"phase": self.recipe.names[self.phase]}  # selecting a point changes them
-        self.changed.emit()
-
-    def _on_display(self) -> None:
-        layer = self.overlays.get("clicks")
-        if self.viewer.dims.ndisplay == 3 and layer is not None and layer.mode != "pan_zoom":
-            layer.mode = "pan_zoom"
-            self.activity.say("Clicks are made on slices. Go back to the 2D view to add more.")
+    def catch_up(self) -> None:
+        """Take in a change to the layers, once napari has finished with the event that told of it."""
+        self._soon.start()
 
     def _on_moved(self) -> None:
         self.overlays.follow_scan()
-        self._catch_up.start()
+        self.catch_up()
 
     def _on_new_voxels(self) -> None:
         self.activity.cancel("the scan's voxels were replaced")
@@ -364,13 +255,13 @@ class Session(QObject):
             self._let_go()
             del WORK[scan]
             self._arrivals.append(scan)
-            self._catch_up.start()
+            self.catch_up()
         self.changed.emit()
 
     def _on_inserted(self, event: Any) -> None:
         if ROLE not in event.value.metadata:
             self._arrivals.append(event.value)
-            self._catch_up.start()
+            self.catch_up()
 
     def _take_stock(self) -> None:
         """A scan that has just been opened is the one to work on, unless a job would be lost by it."""
@@ -395,7 +286,7 @@ class Session(QObject):
                 self.work.result = None
             if self.activity.task and self.activity.task.fills == role:
                 self.activity.cancel("its layer was deleted")
-        self._catch_up.start()
+        self.catch_up()
 
 
 def _check_scan(layer: Any) -> None:

@@ -129,7 +129,7 @@ class Training(QObject):
 
     def train(self) -> None:
         project = self._session.project()
-        marked = self._session.marked(project.recipe.names)
+        marked = self._session.marks.marked(project.recipe.names)
         if bare := [phase.name for phase in project.recipe.phases if phase.name not in marked and not phase.grey]:
             raise InputError(f"Click on {bare[0]} in the scan first, in the Sample step.")
         self._begin(project, None)

@@ -57,7 +57,7 @@ class CompareStep(Step):
 
     def enter(self) -> None:
         if self.session.viewer.dims.ndisplay == 2:
-            self.session.paint_in("truth")
+            self.session.marks.paint_in("truth")
 
     def leave(self) -> None:
         self.scores.watch(Subjects())
@@ -113,7 +113,7 @@ class CompareStep(Step):
 
     def _on_paint(self, imported: Paint) -> None:
         if (layer := self.session.overlays.get("truth")) is None:
-            self.session.start_paint("truth", imported)
+            self.session.marks.start_paint("truth", imported)
         else:
             layer.data = shaped_for(layer, voxels_of(layer).under(imported))
         self.session.activity.say("The truth was imported.")

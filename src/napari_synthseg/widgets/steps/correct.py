@@ -46,7 +46,7 @@ class CorrectStep(Step):
 
     def enter(self) -> None:
         if self.session.viewer.dims.ndisplay == 2:
-            self.session.paint_in("corrections")
+            self.session.marks.paint_in("corrections")
 
     def leave(self) -> None:
         for layer in self.session.overlays.each("corrections"):

@@ -82,7 +82,7 @@ class SampleStep(Step):
             return f"Drag a line across the thickness of one object of {chosen}."
         if session.recipe.unit == "um" and not session.volume().voxel_size:
             return "These sizes are in µm, so type the scan's voxel size."
-        if not session.clicks():
+        if not session.marks.clicks():
             return f"List what is in your material, then click about ten times on {chosen} in the scan."
         if not (wanting := self._wanting()):
             return "Every phase has enough clicks. Check the shapes and sizes, then go on."
@@ -141,15 +141,13 @@ class SampleStep(Step):
         if strays := [click for click in clicks if not lies_in(click, shape)]:
             raise InputError(f"The click at {strays[0][1:]} in {path.name} lies outside the scan's {shape}.")
         clicks = [click._replace(z=click.z or 0) for click in clicks]
-        session.set_clicks(list(dict.fromkeys([*session.clicks(), *clicks])))
-        if clicks:
-            z = Counter(click.z for click in clicks).most_common(1)[0][0]
-            go_to(session.viewer, session.scan, (z or 0, *centre_of_view(session.viewer, session.scan)[1:]))
+        session.marks.set_clicks(list(dict.fromkeys([*session.marks.clicks(), *clicks])))
+        session.marks.show_clicks()
         session.activity.say(f"Loaded {len(clicks)} clicks.")
 
     def save_clicks(self) -> None:
         if path := self._ask_to_save("Save clicks", "-clicks.csv", _CLICK_FILES):
-            write_clicks(path, self.session.clicks(), self.session.recipe.names)
+            write_clicks(path, self.session.marks.clicks(), self.session.recipe.names)
             self.session.activity.say(f"Saved {path.name}.")
 
     def load_recipe(self) -> None:
@@ -170,7 +168,7 @@ class SampleStep(Step):
         return path
 
     def _wanting(self) -> list[str]:
-        counts = Counter(click.phase for click in self.session.clicks())
+        counts = Counter(click.phase for click in self.session.marks.clicks())
         return [name for name in self.session.recipe.names if counts[name] < ENOUGH_CLICKS]
 
     def _tool(self) -> controls.Button | None:
@@ -184,8 +182,8 @@ class SampleStep(Step):
     def _click(self, mode: str = "add") -> None:
         self._ruler.put_down()
         if self.session.overlays.get("clicks") is None:
-            self.session.set_clicks([])
-        self.session.use(self.session.overlays.get("clicks"), mode)
+            self.session.marks.set_clicks([])
+        self.session.marks.use(self.session.overlays.get("clicks"), mode)
 
     def _move(self) -> None:
         self._click("select")
@@ -195,11 +193,11 @@ class SampleStep(Step):
 
     def _draw(self) -> None:
         self._ruler.put_down()
-        self.session.paint_in("outline")
+        self.session.marks.paint_in("outline")
 
     def _add_phase(self) -> None:
         self.session.replace_phases(with_new_phase(self.session.recipe))
-        self.session.select(len(self.session.recipe.phases) - 1)
+        self.session.marks.select(len(self.session.recipe.phases) - 1)
         self.table.rows[-1].name.setFocus()
         self.table.rows[-1].name.selectAll()
 
