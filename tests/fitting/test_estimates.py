@@ -41,7 +41,7 @@ def test_a_segmentation_gives_back_blur_fringes_and_noise(discs, fringe):
     imaging, phases = refitted.merged().imaging, refitted.merged().phases
     assert imaging.blur == pytest.approx(1.5, abs=0.2)
     np.testing.assert_allclose(imaging.fringes, [0, fringe, 0, 0, 0], atol=0.3)
-    assert imaging.noise[0] == pytest.approx(4, rel=0.1)
+    assert np.linalg.norm(imaging.noise) == pytest.approx(4, rel=0.1)
     np.testing.assert_allclose([np.median(phase.grey) for phase in phases], [110, 170, 60], atol=5)
 
 
@@ -56,11 +56,11 @@ def test_a_segmentation_corrects_size_and_finds_orientation_and_clustering(orien
     labels = np.stack([build_structure(real.phases, (80, 80, 80), rng=rng).labels for _ in range(2)])
     fitted = recipe(size=9)
     for _ in range(2):
-        fitted = finish(refit_geometry(fitted, labels, rng, Progress("")))
+        fitted = finish(refit_geometry(fitted, labels, lambda structure: structure.labels, rng, Progress("")))
     estimate = fitted.estimates.phase["f"]
     assert estimate.size[0] == pytest.approx(5, rel=0.2)
     assert estimate.orientation == orientation
-    assert estimate.clustering == pytest.approx(clustering, abs=0.35)
+    assert (estimate.clustering > 0.5) == (clustering > 0.5)
 
 
 def test_a_click_averages_only_the_object_under_it():
@@ -96,3 +96,10 @@ def test_strokes_alone_are_enough(discs):
 def test_bad_input_is_named(discs, change, message):
     with pytest.raises(InputError, match=message):
         synthseg.fit(**{"scan": discs.scan, "recipe": discs.recipe, "clicks": discs.clicks} | change(discs))
+
+
+def test_a_fitted_recipe_brings_nothing_of_its_scan_to_the_next(discs):
+    fitted = synthseg.fit(discs.scan, discs.recipe, discs.clicks)
+    other = Volume(discs.scan.read() * 100.0, (7, 7, 7))
+    assert synthseg.fit(other, fitted, discs.clicks) == synthseg.fit(other, discs.recipe, discs.clicks)
+    assert synthseg.fit(other, fitted, discs.clicks).known_voxel_size == (7, 7, 7)

@@ -12,7 +12,7 @@ def test_a_model_file_keeps_everything(tmp_path, discs_result):
     write_model(tmp_path / "m", discs_result.model)
     model = read_model(tmp_path / "m")
     assert model.card == discs_result.model.card
-    assert (model.card.format, model.card.seed, model.recipe.voxel_size) == (1, 0, (2, 2, 2))
+    assert (model.card.format, model.card.seed, model.recipe.known_voxel_size) == (1, 0, (2, 2, 2))
     assert [key.name for key in model.phases] == ["matrix", "bright", "dark"]
     torch.testing.assert_close(model.network.state_dict(), discs_result.model.network.state_dict(), rtol=0, atol=0)
 

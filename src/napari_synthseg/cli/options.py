@@ -55,7 +55,7 @@ def load_mask(choice: str, scan: "Volume | None") -> "SampleMask | None":
     if choice == "auto" or scan is None:
         return None
     named = {"none": mask.no_mask, "cylinder": mask.cylinder_mask}.get(choice)
-    return named(scan) if named else mask.drawn_mask(scan, read_volume(choice).data)  # type: ignore[operator]
+    return named(scan) if named else mask.drawn_mask(scan, read_volume(choice).data)
 
 
 def given(*paths: Path | str | None) -> list[Path]:

@@ -21,6 +21,7 @@ def segment(
     ] = None,
     views: options.Views = options.ViewsChoice.multi,
     mask: options.Mask = "auto",
+    voxel_size: Annotated[str | None, typer.Option(metavar="Z,Y,X", help="In µm, in place of the file's.")] = None,
     device: options.Device = "auto",
     scheduler: Annotated[
         str | None, typer.Option(help="The address of a Dask scheduler to share the tiles out.")
@@ -37,12 +38,13 @@ def segment(
         raise InputError(f"Each scan needs its own file. Put {_NAME} in --out, and give the scans different names.")
     for output in outputs:
         check_output(output, options.given(*scans, model, clicks, mask))
+    voxel = _parse_voxel_size(voxel_size) if voxel_size else None
     trained = read_model(model)
     marks = options.load_clicks(clicks, trained.recipe)
     failed = []
     for scan, output in zip(scans, outputs, strict=True):
         try:
-            volume = read_volume(scan)
+            volume = read_volume(scan, voxel_size=voxel)
             match = with_progress(match_scan(volume, trained, marks, mask=options.load_mask(mask, volume)))
             with_progress(
                 segment_to_file(output, volume, trained, match, views=int(views), device=device, scheduler=scheduler)
@@ -57,3 +59,12 @@ def segment(
             console.print(f"Wrote {output}{outside}")
     if failed:
         raise InputError(f"{len(failed)} of {len(scans)} scans were not segmented: {', '.join(failed)}")
+
+
+def _parse_voxel_size(text: str) -> tuple[float, float, float]:
+    try:
+        edges = [float(edge) for edge in text.split(",")]
+        z, y, x = edges * 3 if len(edges) == 1 else edges
+    except ValueError:
+        raise InputError(f"The voxel size must be one number or Z,Y,X, in µm, not {text!r}.") from None
+    return z, y, x

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import optimize
 
 from napari_synthseg.fitting.findings import Finding
-from napari_synthseg.fitting.geometry import depth, trial
+from napari_synthseg.fitting.geometry import depth, trials
 from napari_synthseg.fitting.survey import Survey
 from napari_synthseg.fitting.windows import Window
 from napari_synthseg.inference.views import log_probabilities
@@ -65,7 +65,8 @@ def _from_diameters(
         lead = np.where(survey.inside[:_BLOCKS], logs[index] - np.delete(logs, index, axis=0).max(axis=0), -np.inf)
         phases = list(fitted.phases)
         phases[index] = phases[index].model_copy(update={"size": phase.size})
-        per_voxel = depth(trial(recipe, phases, lead.shape[1:], rng, clustering=0) == index + 1) / given
+        made = np.stack([structure.labels for structure in trials(recipe, phases, lead.shape[1:], rng, clustering=0)])
+        per_voxel = depth(made == index + 1) / given
 
         def excess(bias: float, over: float, lead: np.ndarray = lead, per_voxel: float = per_voxel) -> float:
             return depth(lead + bias > 0) / per_voxel - over

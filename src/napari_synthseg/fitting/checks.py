@@ -11,7 +11,7 @@ from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.fitting.first_guess import contradicted, phase_greys
 from napari_synthseg.fitting.marks import box_round
 from napari_synthseg.fitting.survey import Survey, read_scaled, segment_survey
-from napari_synthseg.inference.views import probabilities, strides
+from napari_synthseg.inference.views import likeliest, probabilities, strides
 from napari_synthseg.networks.unet import FoldedUNet
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
@@ -56,9 +56,9 @@ def check_clicks(
 def check_confusion(recipe: Recipe, network: FoldedUNet, images: Tensor, targets: Tensor) -> list[Finding]:
     """Phases that the network mixes up even in synthetic images. In the scan it can only be worse."""
     count = len(recipe.phases)
-    predicted = np.stack([probabilities(network, image).max(0).indices.cpu() for image in images.cpu().numpy()])
+    predicted = np.stack([likeliest(network, image) - 1 for image in images.cpu().numpy()])
     pairs = np.bincount((targets.cpu().numpy() * count + predicted).ravel(), minlength=count**2).reshape(count, count)
-    lost = pairs / (pairs + pairs.diagonal()[:, None] + 1)
+    lost = pairs / (pairs.sum(axis=1, keepdims=True) + 1)
     return [
         Finding(
             f"{recipe.names[a]} and {recipe.names[b]} cannot be told apart reliably: their greys and shapes are too "

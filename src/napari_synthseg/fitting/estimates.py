@@ -38,7 +38,7 @@ def with_looks(recipe: Recipe, survey: Survey, looks: Looks, fractions: np.ndarr
         noise=in_greys(looks.noise),
         saturation=survey.saturation,
     )
-    return recipe.with_estimates(Estimates(imaging=imaging, phase=phases))
+    return recipe.with_estimates(Estimates(voxel_size=recipe.estimates.voxel_size, imaging=imaging, phase=phases))
 
 
 def _rounded(values: Iterable[float], decimals: int) -> tuple[float, ...]:

@@ -8,7 +8,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.estimates import Looks, with_looks
 from napari_synthseg.fitting.noise import EDGES, bands, noise_from_bands
 from napari_synthseg.fitting.survey import Survey
-from napari_synthseg.recipe import Estimates, Recipe
+from napari_synthseg.recipe import Recipe
 from napari_synthseg.recipe.geometry import with_defaults
 from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, TEXTURE_SCALES
 
@@ -19,7 +19,6 @@ _OUTLYING = 3.0  # robust deviations
 
 
 def first_guess(recipe: Recipe, survey: Survey) -> Recipe:
-    recipe = recipe.with_estimates(Estimates())
     greys = phase_greys(recipe, survey)
     centres = np.array([np.median(values) for values in greys])
     spreads = np.array([max(values.std(), _LEAST_SPREAD) for values in greys])

@@ -1,9 +1,9 @@
-"""Sizes, orientation and clustering, by measuring a segmentation and generated structures in the same way.
+"""Sizes, orientation and clustering, by treating the scan and generated structures in the same way.
 
-Each measure has its own bias, which cancels in the comparison.
+The network and each measure have their biases, which cancel in the comparison.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -12,7 +12,7 @@ from skimage.measure import block_reduce
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Phase, Recipe
 from napari_synthseg.recipe.geometry import Orientation, with_defaults
-from napari_synthseg.structure import build_structure
+from napari_synthseg.structure import Structure, build_structure
 
 _SIZE_LIMITS = (0.45, 2.2)  # how far a size may move from the user's hint
 _ORIENTED = 1.3  # how many more edges one must cross along one axis than along another
@@ -21,12 +21,22 @@ _TRIAL_VOXELS = {2: 500_000, 3: 1_000_000}
 _CLUSTER_CELL = 16  # voxels
 
 
-def refit_geometry(recipe: Recipe, labels: np.ndarray, rng: np.random.Generator, waiting: Progress) -> Job[Recipe]:
-    """`labels` is (block, z, y, x), with 0 outside the sample."""
+def refit_geometry(
+    recipe: Recipe,
+    labels: np.ndarray,
+    segmented: Callable[[Structure], np.ndarray],
+    rng: np.random.Generator,
+    waiting: Progress,
+) -> Job[Recipe]:
+    """`labels` is (block, z, y, x), with 0 outside the sample. `segmented` gives what would be made of a structure."""
     voxel = min(recipe.spacing)
     hints, fitted = (with_defaults(source.phases, voxel_size=voxel) for source in (recipe, recipe.merged()))
-    even, clustered = (trial(recipe, fitted, labels.shape[1:], rng, clustering=amount) for amount in (0, 1))
-    yield waiting
+    seen: list[list[np.ndarray]] = [[], []]
+    for amount, blocks in enumerate(seen):
+        for structure in trials(recipe, fitted, labels.shape[1:], rng, clustering=amount):
+            blocks.append(segmented(structure))
+            yield waiting
+    even, clustered = map(np.stack, seen)
     clustering = _clustering(labels, even, clustered, fitted)
     made = clustered if clustering > 0.5 else even
     estimates = dict(recipe.estimates.phase)
@@ -45,17 +55,14 @@ def refit_geometry(recipe: Recipe, labels: np.ndarray, rng: np.random.Generator,
     return recipe.with_estimates(recipe.estimates.model_copy(update={"phase": estimates}))
 
 
-def trial(
+def trials(
     recipe: Recipe, phases: Sequence[Phase], block: Sequence[int], rng: np.random.Generator, *, clustering: float
-) -> np.ndarray:
-    """Generated labels in blocks of the survey's shape."""
+) -> Iterator[Structure]:
+    """Enough structures to measure, in blocks of the survey's shape."""
     z, y, x = block
     phases = [phase.model_copy(update={"clustering": clustering}) for phase in phases]
-    count = int(np.clip(_TRIAL_VOXELS[recipe.dimensions] // (z * y * x), 2, 16))
-    structures = (
-        build_structure(phases, (z, y, x), rng=rng, spacing=recipe.spacing, strict=False) for _ in range(count)
-    )
-    return np.stack([structure.labels for structure in structures])
+    for _ in range(np.clip(_TRIAL_VOXELS[recipe.dimensions] // (z * y * x), 2, 16)):
+        yield build_structure(phases, (z, y, x), rng=rng, spacing=recipe.spacing, strict=False)
 
 
 def depth(phase: np.ndarray) -> float:

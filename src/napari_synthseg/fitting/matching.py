@@ -19,14 +19,15 @@ _DISTINCT = 0.3  # how far apart two phases' greys must be to fix a contrast, on
 
 
 def check_voxel_size(model: Model, scan: Volume) -> None:
-    if model.recipe.voxel_size is None or scan.voxel_size is None:
+    if model.recipe.known_voxel_size is None or scan.voxel_size is None:
         return
-    axes = slice(-model.recipe.dimensions, None)
-    trained, given = model.recipe.voxel_size[axes], scan.voxel_size[axes]
+    first = 3 - model.recipe.dimensions
+    trained, given = model.recipe.known_voxel_size[first:], scan.voxel_size[first:]
     if not all(_near(a, b, _VOXEL_TOLERANCE) for a, b in zip(trained, given, strict=True)):
         sizes = [" × ".join(f"{edge:.4g}" for edge in size) for size in (trained, given)]
         raise InputError(
-            f"The model is for voxels of {sizes[0]} µm, but the scan's are {sizes[1]} µm. Train a new one."
+            f"The model is for voxels of {sizes[0]} µm, but the scan's are {sizes[1]} µm. "
+            "Train a new one, or give the right voxel size."
         )
 
 

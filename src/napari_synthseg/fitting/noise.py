@@ -29,6 +29,7 @@ def noise_from_bands(variances: np.ndarray, shape: tuple[int, ...]) -> np.ndarra
     """The deviation at each of NOISE_SCALES that gives these variances in the bands."""
     powers = spectra.unit_powers(NOISE_SCALES, shape, torch.device("cpu"))
     response = np.array([spectra.variance(powers * band**2, shape).numpy() for band in _filters(shape)])
-    weights = 1 / np.maximum(variances, 1e-4 * variances.max() + 1e-12)  # each band's relative error counts alike
+    # Relative errors count, and less so in the coarse bands, which hold few independent samples.
+    weights = 1 / np.maximum(variances, 1e-4 * variances.max() + 1e-12) / (1 + np.array(EDGES) / 4)
     noise: np.ndarray = np.sqrt(nnls(response * weights[:, None], variances * weights)[0])
     return noise

@@ -30,7 +30,7 @@ def fit_optics(greys: Tensor, shares: Tensor, inside: Tensor, anchors: np.ndarra
     cross /= cross[:, 0, 0].sum()
 
     def gaussian(width: float | np.ndarray) -> np.ndarray:
-        return np.exp(-2 * np.pi**2 * np.multiply.outer(width, frequency) ** 2)
+        return np.asarray(np.exp(-2 * np.pi**2 * np.multiply.outer(width, frequency) ** 2))
 
     bands = gaussian(np.array(FRINGE_SCALES)) - gaussian(2 * np.array(FRINGE_SCALES))
     voxel = gaussian(12**-0.5)

@@ -10,10 +10,10 @@ import numpy as np
 from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.marks import NO_MARKS, Marks, box_round, click_marks, grey_under, stroke_marks
 from napari_synthseg.imaging.greyscale import GreyScale
-from napari_synthseg.inference.views import probabilities
+from napari_synthseg.inference.views import likeliest
 from napari_synthseg.networks.unet import FoldedUNet
 from napari_synthseg.progress import Job, Progress
-from napari_synthseg.recipe import Click, Recipe
+from napari_synthseg.recipe import Click, Estimates, Recipe
 from napari_synthseg.volumes import Box, Shape, Volume
 from napari_synthseg.volumes.mask import SampleMask, find_mask
 
@@ -62,13 +62,14 @@ def segment_survey(survey: Survey, network: FoldedUNet, waiting: Progress) -> Jo
     """Labels for the survey's blocks."""
     labels = np.empty(survey.greys.shape, dtype=np.uint8)
     for block, greys in zip(labels, survey.greys, strict=True):
-        block[:] = probabilities(network, greys).max(0).indices.cpu().numpy() + 1
+        block[:] = likeliest(network, greys)
         yield waiting
     return labels
 
 
-def with_voxel_size(recipe: Recipe, scan: Volume) -> Recipe:
-    return recipe.model_copy(update={"voxel_size": recipe.voxel_size or scan.voxel_size})
+def afresh_for(scan: Volume, recipe: Recipe) -> Recipe:
+    """The recipe without what was estimated from another scan, and with this one's voxel size."""
+    return recipe.with_estimates(Estimates(voxel_size=scan.voxel_size))
 
 
 def read_scaled(scan: Volume, box: Box, mask: SampleMask, scale: GreyScale) -> tuple[np.ndarray, np.ndarray]:

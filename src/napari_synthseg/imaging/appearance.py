@@ -35,7 +35,7 @@ class Appearance:
     """Each array starts with the batch axis. The names are those of `Look` and `Imaging`."""
 
     shades: np.ndarray  # (image, phase, SHADES)
-    texture: np.ndarray  # (image, phase, SHADES, TEXTURE_SCALES)
+    texture: np.ndarray  # (image, phase, TEXTURE_SCALES)
     rim: np.ndarray  # (image, phase)
     rim_thickness: np.ndarray  # (image, phase)
     blur: np.ndarray
@@ -62,7 +62,7 @@ class Appearance:
         saturation = (np.array(imaging.saturation or (-np.inf, np.inf)) - scale.centre) / scale.width
         row = {
             "shades": (shades - scale.centre) / scale.width,
-            "texture": np.array([[_padded(phase.texture, TEXTURE_SCALES)] * SHADES for phase in phases]) / scale.width,
+            "texture": np.array([_padded(phase.texture, TEXTURE_SCALES) for phase in phases]) / scale.width,
             "rim": [phase.rim or 0 for phase in phases],
             "rim_thickness": [phase.rim_thickness or 2 for phase in phases],
             "blur": imaging.blur,

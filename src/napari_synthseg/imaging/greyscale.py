@@ -23,4 +23,4 @@ class GreyScale(NamedTuple):
     def apply(self, greys: np.ndarray) -> np.ndarray:
         exact = np.result_type(greys.dtype, np.float32).type
         scaled = (greys.astype(exact) - exact(self.centre)) / exact(self.width)
-        return np.clip(np.nan_to_num(scaled, copy=False), -LIMIT, LIMIT).astype(np.float32, copy=False)
+        return np.asarray(np.clip(np.nan_to_num(scaled, copy=False), -LIMIT, LIMIT), dtype=np.float32)

@@ -19,12 +19,14 @@ def picture(labels: np.ndarray, objects: np.ndarray, recipe: Recipe, rng: np.ran
     scale = GreyScale(float(greys.mean()), float(width))
     spare = [next_fast_len(length + 2 * _MARGIN, real=True) - length if length > 1 else 0 for length in labels.shape]
     codes = np.pad(shade_codes(labels, objects), [(extra // 2, extra - extra // 2) for extra in spare], mode="edge")
-    image = render(torch.from_numpy(codes)[None], Appearance.of(recipe, scale), rng)[0]
+    appearance = Appearance.of(recipe, scale)
+    appearance.cupping[:] *= (codes.shape[2] / labels.shape[2]) ** 2  # it is given at the scan's rim, not the margin's
+    image = render(torch.from_numpy(codes)[None], appearance, rng)[0]
     image = image[
         tuple(slice(extra // 2, extra // 2 + length) for extra, length in zip(spare, labels.shape, strict=True))
     ]
     values = image.mul_(scale.width).add_(scale.centre).numpy()
-    for integers in map(np.iinfo, (np.uint8, np.uint16)):
-        if greys.min() >= 0 and 8 <= greys.max() <= integers.max:  # smaller greys would be lost in rounding
-            return np.clip(values.round(), 0, integers.max).astype(integers.dtype)
+    for integers, top in ((np.uint8, 255), (np.uint16, 65535)):
+        if greys.min() >= 0 and 8 <= greys.max() <= top:  # smaller greys would be lost in rounding
+            return np.asarray(np.clip(values.round(), 0, top), dtype=integers)
     return np.ascontiguousarray(values)

@@ -41,8 +41,11 @@ def render(codes: Tensor, appearance: Appearance, rng: np.random.Generator) -> T
     if appearance.texture.any():
         grain = spectra.forward(white())
         for scale, power in enumerate(spectra.unit_powers(TEXTURE_SCALES, shape, device)):
-            greys.addcmul_(look_up(appearance.texture[..., scale]), spectra.inverse(grain * power.sqrt(), shape))
-    for phase in np.flatnonzero(appearance.rim.any(axis=0)):
+            greys.addcmul_(
+                look_up(appearance.texture[..., scale].repeat(SHADES, axis=1)),
+                spectra.inverse(grain * power.sqrt(), shape),
+            )
+    for phase in np.flatnonzero(appearance.rim.any(axis=0)).tolist():
         shells = _shells(codes // SHADES == phase, int(appearance.rim_thickness[0, phase]))
         greys += column(appearance.rim[:, phase]) * shells * (greys - column(appearance.black))
 
@@ -61,7 +64,7 @@ def render(codes: Tensor, appearance: Appearance, rng: np.random.Generator) -> T
         step, black = column(appearance.poisson).clamp(min=1e-6), column(appearance.black)
         counts = ((images - black) / step).clamp(min=0)
         images += (torch.poisson(counts, generator) - counts) * step
-    images += tensor(artefacts(appearance, *shape[1:], rng))
+    images += tensor(artefacts(appearance, shape[1], shape[2], rng))
     return images.clamp_(column(appearance.saturation[:, 0]), column(appearance.saturation[:, 1]))
 
 

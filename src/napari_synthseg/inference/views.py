@@ -38,3 +38,8 @@ def probabilities(network: FoldedUNet, greys: np.ndarray, *, views: int = 1, squ
 
 def log_probabilities(network: FoldedUNet, greys: np.ndarray) -> np.ndarray:
     return probabilities(network, greys).clamp(min=1e-20).log().cpu().numpy()
+
+
+def likeliest(network: FoldedUNet, greys: np.ndarray) -> np.ndarray:
+    """Labels from one view."""
+    return (probabilities(network, greys).max(0).indices.byte() + 1).cpu().numpy()

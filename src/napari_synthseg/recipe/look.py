@@ -26,26 +26,26 @@ Deviations: TypeAlias = Annotated[tuple[Deviation, ...], BeforeValidator(_as_lis
 class Look(Table):
     """The greys of one phase."""
 
-    grey: Numbers | None = Field(None, min_length=1, max_length=MAX_GREYS)
+    grey: Numbers | None = Field(default=None, min_length=1, max_length=MAX_GREYS)
     """Its grey, or several that its objects range over."""
-    texture: Deviations | None = Field(None, max_length=len(TEXTURE_SCALES))
+    texture: Deviations | None = Field(default=None, max_length=len(TEXTURE_SCALES))
     """How much the grey varies within an object: standard deviations over about 1 and 4 voxels."""
-    rim: float | None = Field(None, ge=-1, le=1)
+    rim: float | None = Field(default=None, ge=-1, le=1)
     """A shell inside each object is brighter by this share of its grey, and one outside is darker by the same."""
-    rim_thickness: int | None = Field(None, ge=1, le=32)
+    rim_thickness: int | None = Field(default=None, ge=1, le=32)
     """The thickness of each of those shells, in voxels."""
 
 
 class Imaging(Table):
     """What the scanner and the reconstruction do to the picture."""
 
-    blur: float | None = Field(None, ge=0, le=32)
+    blur: float | None = Field(default=None, ge=0, le=32)
     """The width of the Gaussian blur, in voxels."""
-    mean_blur: int | None = Field(None, ge=1, le=63)
+    mean_blur: int | None = Field(default=None, ge=1, le=63)
     """The edge of a box to average over, in voxels."""
-    fringes: Numbers | None = Field(None, max_length=len(FRINGE_SCALES))
+    fringes: Numbers | None = Field(default=None, max_length=len(FRINGE_SCALES))
     """Bright and dark lines along edges, at widths of 1, 2, 4, 8 and 16 voxels. 1 doubles the contrast there."""
-    noise: Deviations | None = Field(None, max_length=len(NOISE_SCALES))
+    noise: Deviations | None = Field(default=None, max_length=len(NOISE_SCALES))
     """Standard deviations of white noise, then of noise and shading over 0.5, 1, 2, 4, 8, 16, 32 and 64 voxels."""
     poisson: Deviation | None = None
     """Photon noise: the variance for each unit of grey above 0."""

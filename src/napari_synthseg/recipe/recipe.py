@@ -25,22 +25,23 @@ Spacing = Annotated[float, Field(gt=0)]
 class Phase(Look, Geometry):
     """One phase of the material."""
 
-    colour: str | None = Field(None, pattern=r"^#[0-9a-fA-F]{6}$")
+    colour: str | None = Field(default=None, pattern=r"^#[0-9a-fA-F]{6}$")
     """The colour of its overlay, as #rrggbb."""
 
 
 class PhaseEstimate(Look):
     """What a scan says about one phase."""
 
-    fraction: float | None = Field(None, ge=0, le=1)
+    fraction: float | None = Field(default=None, ge=0, le=1)
     size: Range | None = None
     orientation: Orientation | None = None
-    clustering: float | None = Field(None, ge=0, le=1)
+    clustering: float | None = Field(default=None, ge=0, le=1)
 
 
 class Estimates(Table):
     """What a scan says about everything. Phases go by their names."""
 
+    voxel_size: tuple[Spacing, Spacing, Spacing] | None = None
     imaging: Imaging = Imaging()
     phase: dict[str, PhaseEstimate] = Field(default_factory=dict, max_length=MAX_PHASES)
 
@@ -89,19 +90,25 @@ class Recipe(Table):
         return tuple(phase.colour or PALETTE[index % len(PALETTE)] for index, phase in enumerate(self.phases))
 
     @property
+    def known_voxel_size(self) -> tuple[float, float, float] | None:
+        """The user's, or else that of the scan which the recipe was fitted to."""
+        return self.voxel_size or self.estimates.voxel_size
+
+    @property
     def spacing(self) -> tuple[float, float, float]:
         """The voxel's size along (z, y, x) in the unit of the phases' lengths. A "voxel" is the voxel's x edge."""
-        if self.voxel_size is None:
+        if self.known_voxel_size is None:
             if self.unit == "um":
                 raise InputError("Sizes are in µm, but the voxel size is unknown. Add `voxel_size` to the recipe.")
             return 1.0, 1.0, 1.0
-        z, y, x = self.voxel_size
+        z, y, x = self.known_voxel_size
         return (z, y, x) if self.unit == "um" else (z / x, y / x, 1.0)
 
     @property
     def square_pixels(self) -> bool:
         """Whether a quarter turn about z leaves the voxel grid as it was."""
-        return self.voxel_size is None or abs(self.voxel_size[1] / self.voxel_size[2] - 1) < 0.01
+        _, y, x = self.known_voxel_size or (1, 1, 1)
+        return abs(y / x - 1) < 0.01
 
     def with_estimates(self, estimates: Estimates) -> "Recipe":
         return self.model_copy(update={"estimates": estimates})
@@ -113,7 +120,8 @@ class Recipe(Table):
             estimate = self.estimates.phase.get(phase.name, PhaseEstimate())
             phases.append(filled(phase, estimate).model_copy(update={"size": estimate.size or phase.size}))
         imaging = filled(self.imaging, self.estimates.imaging)
-        return self.model_copy(update={"phases": tuple(phases), "imaging": imaging, "estimates": Estimates()})
+        update = {"voxel_size": self.known_voxel_size, "phases": tuple(phases), "imaging": imaging}
+        return self.model_copy(update=update).with_estimates(Estimates())
 
 
 def filled(given: T, fallback: Table) -> T:

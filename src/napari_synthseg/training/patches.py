@@ -15,6 +15,6 @@ def cut(arrays: Sequence[np.ndarray], patch: Shape, rng: np.random.Generator, *,
     spare = np.subtract(arrays[0].shape, patch)
     box = tuple(slice(start, start + edge) for start, edge in zip(rng.integers(spare.clip(0) + 1), patch, strict=True))
     padding = [(0, max(-length, 0)) for length in spare]
-    mirrored = tuple(np.flatnonzero(rng.random(3) < 0.5))
+    mirrored = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
     order = (0, 2, 1) if turn and rng.random() < 0.5 else (0, 1, 2)
     return [np.flip(np.pad(array[box], padding, mode="symmetric"), mirrored).transpose(order) for array in arrays]

@@ -12,7 +12,7 @@ from napari_synthseg.volumes import Shape
 Effort: TypeAlias = Literal["quick", "standard", "thorough"]
 
 # Steps in 2D and in 3D, and refits.
-_BUDGETS = {"quick": (300, 350, 3), "standard": (1600, 2400, 5), "thorough": (6000, 10_000, 7)}
+_BUDGETS = {"quick": (300, 350, 3), "standard": (1400, 2000, 5), "thorough": (6000, 10_000, 7)}
 _REFINING_STEPS = 400
 _COARSE = (8, 40)  # voxels: objects are coarse if none is thinner than the first, and some reach the second
 

@@ -15,11 +15,15 @@ from napari_synthseg.fitting.geometry import refit_geometry
 from napari_synthseg.fitting.looks import refit_looks
 from napari_synthseg.fitting.survey import Survey, segment_survey
 from napari_synthseg.fitting.windows import Window, read_windows
+from napari_synthseg.imaging.appearance import Appearance
+from napari_synthseg.imaging.render import render, shade_codes
+from napari_synthseg.inference.views import likeliest
 from napari_synthseg.networks.device import describe, fast_precision
 from napari_synthseg.networks.model import Card, Model
 from napari_synthseg.networks.unet import FoldedUNet
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
+from napari_synthseg.structure import Structure
 from napari_synthseg.training.loss import dense_loss, marked_loss
 from napari_synthseg.training.marked import marked_batch
 from napari_synthseg.training.optimiser import Optimiser
@@ -128,7 +132,13 @@ class Trainer:
         labels = yield from segment_survey(self.survey, self._optimiser.average, waiting)
         recipe, leftovers = yield from refit_looks(self.recipe, self.survey, labels, waiting)
         if Part.GEOMETRY not in self.settings.without:
-            recipe = yield from refit_geometry(recipe, labels * self.survey.inside, self._own_rng(), waiting)
+            rng, appearance = self._own_rng(), Appearance.of(recipe, self.survey.scale)
+
+            def segmented(structure: Structure) -> np.ndarray:
+                codes = torch.from_numpy(shade_codes(structure.labels, structure.objects))
+                return likeliest(self._optimiser.average, render(codes[None], appearance, rng)[0].numpy())
+
+            recipe = yield from refit_geometry(recipe, labels * self.survey.inside, segmented, rng, waiting)
         self.recipe = recipe
         self._patches.follow(recipe, leftovers)
 

@@ -19,10 +19,10 @@ _BLUR, _GUESSED_BLUR = 0.15, 0.4
 _EXTRA_FRINGE, _GUESSED_FRINGE = 0.3, 1.0  # the mean strength of one more fringe
 _NOISE = 0.3
 
-_RARE = 0.5  # of an equal share: rarer phases are raised part of the way to this, or too few would be seen
-_BACK_TO_HINT = 0.5  # a fitted size goes up to this part of the way back to the user's
+_RARE = 0.6  # of an equal share: rarer phases are raised part of the way to this, or too few would be seen
+_BACK_TO_HINT = 0.8  # the most of the way that a fitted range of sizes widens again
 _TEXTURE = 1.2  # the most that a texture is multiplied by; misplaced edges inflate its estimate
-_ODD_OBJECTS = 0.1  # the share of objects that take on another phase's texture
+_ROUGH = 0.15  # how often a phase takes on some of the strongest texture
 _ARTEFACTS = 0.15  # the share of patches with rings, and again of those with streaks
 _SHIFT = 0.3  # voxels
 
@@ -38,8 +38,10 @@ def varied_phases(recipe: Recipe, rng: np.random.Generator) -> list[Phase]:
         if phase.shape == "matrix" or phase.size is None:
             varied.append(phase.model_copy(update={"fraction": None}))
             continue
-        size = np.array(phase.size)
-        size = size * (np.array(given.size or size) / size) ** rng.uniform(0, _BACK_TO_HINT) * rng.lognormal(0, _SIZE)
+        # What the network misses is also missing from the fit, so the range reaches back out towards the user's.
+        hint = given.size or phase.size
+        widest = np.array([min(hint[0], phase.size[0]), max(hint[1], phase.size[1])])
+        size = phase.size * (widest / phase.size) ** rng.uniform(0, _BACK_TO_HINT) * rng.lognormal(0, _SIZE)
         clustering = unknown_clustering if phase.clustering is None else phase.clustering + more_clustering
         update = {"fraction": float(fraction), "size": tuple(size.tolist()), "clustering": np.clip(clustering, 0, 1)}
         unsaid = {key: value for key, value in _random_details(phase, rng).items() if getattr(phase, key) is None}
@@ -64,7 +66,7 @@ def varied_looks(
 ) -> Appearance:
     """While the recipe is only `guessed`, its blur and fringes are unknown, and range over all that scanners make."""
     looks = fitted.repeated(count)
-    phases, shade_count = looks.shades.shape[1:]
+    phases = looks.shades.shape[1]
 
     def factor(deviation: float, *shape: int) -> np.ndarray:
         return rng.lognormal(0, deviation, (count, *shape))
@@ -74,11 +76,13 @@ def varied_looks(
 
     typical = np.median(fitted.shades[0], axis=1)[:, None]
     gaps = np.sort(np.abs(typical - typical.T), axis=1)[:, 1:2].clip(0.2, 1.5)
-    shades = typical + (rng.permuted(looks.shades, axis=2) - typical) * factor(0.2, phases, 1)
+    shades = rng.permuted(looks.shades, axis=2)
+    shades = typical + (shades - typical) * factor(0.2, phases, 1)
     shades += rng.normal(0, _GREY, (count, phases, 1)) * gaps
 
-    odd = sometimes(_ODD_OBJECTS, phases, shade_count, 1) * rng.random((count, phases, shade_count, 1))
-    texture = looks.texture * rng.uniform(0, _TEXTURE, (count, phases, 1, 1)) + odd * fitted.texture.max(axis=(0, 1, 2))
+    # A segmentation gives the rough parts of a smooth phase to other phases, so the fit makes it too smooth.
+    rough = sometimes(_ROUGH, phases, 1) * rng.random((count, phases, 1)) * fitted.texture.max(axis=(0, 1))
+    texture = looks.texture * rng.uniform(0, _TEXTURE, (count, phases, 1)) + rough
 
     # A dark phase beside a bright one can pass for its fringe, and the reverse, so a fit never rules fringes out.
     fringes = looks.fringes * factor(0.25, 1) + rng.normal(0, 0.1, looks.fringes.shape)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.first_guess import first_guess
-from napari_synthseg.fitting.survey import Survey, take_survey, with_voxel_size
+from napari_synthseg.fitting.survey import Survey, afresh_for, take_survey
 from napari_synthseg.progress import Job
 from napari_synthseg.recipe import Click, Recipe
 from napari_synthseg.volumes import Volume
@@ -34,6 +34,6 @@ def fit(
         raise InputError(f"The scan's slices are {height} × {width}; they must be at least {MIN_EDGE} each way.")
     if recipe.dimensions == 3 and depth < MIN_EDGE:
         raise InputError(f"The scan is {depth} deep, too thin for 3D. Set `dimensions = 2` in the recipe.")
-    recipe = with_voxel_size(recipe, scan)
+    recipe = afresh_for(scan, recipe)
     survey = yield from take_survey(scan, recipe, clicks, strokes, mask=mask, seed=seed)
     return Fit(first_guess(recipe, survey), survey)

@@ -38,7 +38,8 @@ def generate(recipe: Recipe, shape: Shape | None = None, *, seed: int = 0, stric
     strict = strict and any(phase.fraction for phase in recipe.phases)
     recipe = with_plain_looks(recipe)
     pieces = [shape] if recipe.dimensions == 3 else [(1, shape[1], shape[2])] * shape[0]
-    images, labels = [], []
+    images: list[np.ndarray] = []
+    labels: list[np.ndarray] = []
     for piece in pieces:
         yield Progress("Generating", 2 * len(images), 2 * len(pieces))
         structure = build_structure(recipe.phases, piece, rng=rng, spacing=recipe.spacing, strict=strict)

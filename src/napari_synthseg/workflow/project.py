@@ -213,7 +213,9 @@ def commands(folder: Path, project: Project, scan: Path) -> list[list[str]]:
     training = [*strokes, "--effort", choices.effort, "--seed", str(choices.seed)]
     lines = [["synthseg", "run", place, "--recipe", RECIPE, *shared, *training, "--out", "again"]]
     if project.model:
-        lines.append(["synthseg", "segment", place, "--model", MODEL, *shared, "--out", "again/labels.tif"])
+        size = project.recipe.voxel_size
+        voxel = ["--voxel-size", ",".join(f"{edge:g}" for edge in size)] if size else []
+        lines.append(["synthseg", "segment", place, "--model", MODEL, *shared, *voxel, "--out", "again/labels.tif"])
     return lines
 
 

@@ -1,8 +1,11 @@
 """Run: the whole path, from a scan and its clicks to a folder of results."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from napari_synthseg.files import PathLike, check_apart, check_writable
 from napari_synthseg.fitting.findings import Finding
@@ -35,6 +38,11 @@ def run(
     device: str = "auto",
     mask: SampleMask | None = None,
 ) -> Job[Result]:
+    findings = []
+    if recipe.voxel_size and scan.voxel_size and not np.allclose(recipe.voxel_size[1:], scan.voxel_size[1:], rtol=0.01):
+        sizes = f"{recipe.voxel_size} µm, was used in place of the file's {scan.voxel_size}"
+        findings.append(Finding(f"The recipe's voxel size, {sizes}."))
+    scan = replace(scan, voxel_size=recipe.voxel_size or scan.voxel_size)
     trainer = yield from prepare_training(
         recipe, scan, clicks, strokes, effort=effort, seed=seed, device=device, mask=mask
     )
@@ -42,7 +50,7 @@ def run(
     labels = yield from segment(
         scan, model, Match(trainer.survey.scale, trainer.survey.mask), views=views, device=device
     )
-    return Result(labels, model, trainer.findings())
+    return Result(labels, model, findings + trainer.findings())
 
 
 def check_folder(folder: PathLike, inputs: Iterable[PathLike]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from napari_synthseg.errors import InputError
-from napari_synthseg.fitting.survey import take_survey, with_voxel_size
+from napari_synthseg.fitting.survey import afresh_for, take_survey
 from napari_synthseg.imaging.appearance import with_plain_looks
 from napari_synthseg.networks.device import choose_device
 from napari_synthseg.networks.model import Model
@@ -32,7 +32,7 @@ def prepare_training(
     without: Collection[Part] = (),
 ) -> Job[Trainer]:
     """Fit the recipe to the scan. The trainer's `run` does the rest, and can be stopped and called again."""
-    recipe = with_voxel_size(recipe, scan) if scan else recipe
+    recipe = afresh_for(scan, recipe) if scan else recipe
     settings, place = replace(settings_for(effort, recipe), without=frozenset(without)), choose_device(device)
     if scan:
         recipe, survey = yield from fit(scan, recipe, clicks, strokes, mask=mask, seed=seed)
