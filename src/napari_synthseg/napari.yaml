@@ -29,10 +29,10 @@ contributions:
       python_name: napari_synthseg.plugin.sample:composite_2d
     - id: napari-synthseg.earlywood
       title: Open the simulated earlywood
-      python_name: napari_synthseg.plugin.wood:earlywood
+      python_name: napari_synthseg.plugin.sample:earlywood
     - id: napari-synthseg.latewood
       title: Open the simulated latewood
-      python_name: napari_synthseg.plugin.wood:latewood
+      python_name: napari_synthseg.plugin.sample:latewood
     - id: napari-synthseg.reconstruct
       title: Reconstruct a volume from projections
       python_name: napari_synthseg.widgets.reconstruct:ReconstructDock

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -63,8 +64,8 @@ def test_the_spread_and_a_run_of_separate_slices(tmp_path):
     tifffile.imwrite("labels.tif", voxels)
     phase = measured("labels.tif")["phases"][1]
     assert (phase["sub_volume_spread"], phase["objects"]) == (pytest.approx(np.std([1] * 9 + [0] * 18, ddof=1)), 1)
-    phases = '[[phase]]\nname = "a"\nshape = "matrix"\n[[phase]]\nname = "b"\nshape = "blob"\nsize = 5\n'
-    (tmp_path / "recipe.toml").write_text("dimensions = 2\n" + phases)
+    stack = read_volume("labels.tif")
+    finish(write_volume("labels.tif", replace(stack, data=stack.read().copy(), separate_slices=True)))
     assert measured("labels.tif")["phases"][1]["objects"] == 3
 
 

@@ -5,7 +5,7 @@ from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog
 
 from napari_synthseg import read_volume
-from napari_synthseg.plugin.wood import latewood
+from napari_synthseg.plugin.sample import latewood
 from napari_synthseg.widgets.reconstruct import ReconstructDock
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import psutil
 
 from napari_synthseg.analysis.settings import MeasureSettings, region_box
-from napari_synthseg.volumes.volume import Box, Shape
+from napari_synthseg.volumes.volume import Box, Shape, Volume
 
 _WORKING_BYTES = 110  # a voxel, at the peak of a distance transform or a watershed
 _KEPT_BYTES = 6  # a voxel, for each map that is kept
@@ -27,11 +27,11 @@ class MemoryNeed:
         )
 
 
-def memory_need(shape: Shape, settings: MeasureSettings) -> MemoryNeed | None:
+def memory_need(labels: Volume, settings: MeasureSettings) -> MemoryNeed | None:
     """None where everything that was asked for streams."""
     if not (maps := len(settings.thickness) + bool(settings.split)):
         return None
-    box, planar = region_box(settings.region, shape), settings.dimensions == 2
+    box, planar = region_box(settings.region, labels.shape), settings.planar(labels)
 
     def needed(shape: Shape) -> int:
         return math.prod(shape[planar:]) * _WORKING_BYTES + math.prod(shape) * _KEPT_BYTES * maps

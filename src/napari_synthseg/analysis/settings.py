@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from napari_synthseg.errors import InputError
-from napari_synthseg.volumes.volume import Box, Shape, Triple
+from napari_synthseg.volumes.volume import Box, Shape, Triple, Volume
 
 Zero: TypeAlias = Literal["outside", "phase"]
 
@@ -21,8 +21,8 @@ class MeasureSettings:
     """What 0 means. Needed only for labels that contain 0 and do not name their phases."""
     voxel_size: Triple | None = None
     """In µm along z, y and x, in place of the file's."""
-    dimensions: Literal[2, 3] = 3
-    """2 for a stack of separate slices. A single image is always 2D."""
+    dimensions: Literal[2, 3] | None = None
+    """2 for a stack of separate slices. Absent, the labels say. A single image is always 2D."""
     region: str | None = None
     """The part to measure, in voxels: "z0:z1,y0:y1,x0:x1"."""
     objects: bool = True
@@ -33,6 +33,9 @@ class MeasureSettings:
     """Phases whose touching particles count as separate objects."""
     thickness: tuple[str | int, ...] = ()
     """Phases whose local thickness is wanted."""
+
+    def planar(self, labels: Volume) -> bool:
+        return self.dimensions == 2 if self.dimensions else labels.separate_slices
 
     @classmethod
     def of(cls, **values: Any) -> Self:
@@ -47,7 +50,7 @@ class MeasureSettings:
     def __post_init__(self) -> None:
         if self.zero not in (None, "outside", "phase"):
             raise InputError(f"zero is {self.zero!r}, but must be 'outside' or 'phase'.")
-        if self.dimensions not in (2, 3):
+        if self.dimensions not in (None, 2, 3):
             raise InputError(f"dimensions is {self.dimensions!r}, but must be 2 or 3.")
         if (size := self.voxel_size) is not None and not (len(size) == 3 and all(0 < s < math.inf for s in size)):
             raise InputError(f"The voxel size is {size}, but must be one or three positive lengths in µm.")
@@ -59,7 +62,7 @@ def region_box(region: str | None, shape: Shape) -> Box:
     """The voxels that a region names. A missing end is the volume's, and two ranges are y and x."""
     matches = [re.fullmatch(r"\s*(\d*)\s*:\s*(\d*)\s*", part) for part in (region or ":,:,:").split(",")]
     ranges = [match.groups() for match in matches if match]
-    if len(ranges) != len(matches) or len(ranges) not in (2, 3):
+    if len(ranges) != len(matches) or len(ranges) not in (None, 2, 3):
         raise InputError(f"The region {region!r} is not of the form z0:z1,y0:y1,x0:x1, such as 0:100,50:250,50:250.")
     z, y, x = (
         slice(int(start or 0), int(stop or length))

@@ -16,7 +16,6 @@ from napari_synthseg.progress import finish
 from napari_synthseg.volumes import Volume
 from napari_synthseg.workflow.measure import measure_volume
 from napari_synthseg.workflow.report import write_report, write_series_report
-from napari_synthseg.workflow.run_folder import dimensions_of
 from napari_synthseg.workflow.score import score_volumes
 from napari_synthseg.workflow.series import measure_series, read_series
 
@@ -32,8 +31,6 @@ def measure(labels: VolumeLike, *, mask: VolumeLike | None = None, **settings: A
     The settings are those of `MeasureSettings`: zero, voxel_size, dimensions, region, objects, remove_specks, split
     and thickness.
     """
-    if isinstance(labels, str | os.PathLike) and "dimensions" not in settings:
-        settings["dimensions"] = dimensions_of(labels)
     return finish(measure_volume(as_volume(labels), MeasureSettings.of(**settings), _optional(mask)))
 
 

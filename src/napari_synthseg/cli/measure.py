@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from napari_synthseg.analysis.measurements import Measurements
     from napari_synthseg.analysis.settings import MeasureSettings
-    from napari_synthseg.volumes import Shape
+    from napari_synthseg.volumes import Volume
 
 
 class ZeroChoice(StrEnum):
@@ -67,14 +67,14 @@ def measure(
     from napari_synthseg.analysis.objects import parse_condition
     from napari_synthseg.volumes import check_output, read_volume, write_volume
     from napari_synthseg.workflow.measure import measure_volume, same_part
-    from napari_synthseg.workflow.run_folder import dimensions_of, model_of
+    from napari_synthseg.workflow.run_folder import model_of
 
     choosing, inputs = bool(phase or where or chosen), given(labels, mask, scan, truth, model)
     volume, greys, true = read_volume(labels), load_volume(scan), load_volume(truth)
     settings = _settings(
         zero,
         voxel_size,
-        dimensions=dimensions or dimensions_of(labels),
+        dimensions=dimensions,
         region=region,
         remove_specks=remove_specks,
         thickness=thickness,
@@ -89,7 +89,7 @@ def measure(
         parse_condition(condition)
     if chosen:
         check_output(chosen, inputs)
-    _announce_memory(volume.shape, settings)
+    _announce_memory(volume, settings)
 
     found = with_progress(measure_volume(volume, settings, load_volume(mask)))
     objects = found.choose(phase, where or ()) if choosing else None
@@ -134,7 +134,7 @@ def series(
 
     members, inputs = read_series(table), given(table, model)
     settings = _settings(
-        zero, voxel_size, dimensions=dimensions or 3, region=region, remove_specks=remove_specks, thickness=thickness
+        zero, voxel_size, dimensions=dimensions, region=region, remove_specks=remove_specks, thickness=thickness
     )
     _check_report(out, inputs, model=model)
     if members:
@@ -167,10 +167,10 @@ def _check_report(out: Path | None, inputs: list[Path], **extras: Path | None) -
         raise InputError(f"--{unused[0]} is for the report. Name a folder for that with --out.")
 
 
-def _announce_memory(shape: "Shape", settings: "MeasureSettings") -> None:
+def _announce_memory(labels: "Volume", settings: "MeasureSettings") -> None:
     from napari_synthseg.analysis.memory import memory_need
 
-    if (need := memory_need(shape, settings)) and not need.region:
+    if (need := memory_need(labels, settings)) and not need.region:
         console.print(f"{need} With --region, only a part is measured.")
 
 

@@ -15,6 +15,7 @@ from napari_synthseg.volumes.survey import read_slice, survey_slices
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
 PHASES = "phases"  # in a layer's metadata: the PhaseKey of labels 1..K
+SEPARATE_SLICES = "separate_slices"
 _FIRST_SLICE = "first_slice"  # the thickness and offset along z, for which a 2D layer has no axis
 _EDITABLE_BYTES = 2**30
 
@@ -27,7 +28,7 @@ def layer_data(volume: Volume, name: str) -> LayerData:
     flat = volume.shape[0] == 1
     editable = volume.phases and math.prod(volume.shape) * volume.data.dtype.itemsize <= _EDITABLE_BYTES
     data = read_slice(volume, 0) if flat else volume.read() if editable else volume.data
-    options = {"name": name, **placement(volume), "metadata": {}}
+    options = {"name": name, **placement(volume), "metadata": {SEPARATE_SLICES: volume.separate_slices}}
     if flat:
         options["metadata"][_FIRST_SLICE] = (volume.voxel_size[0] if volume.voxel_size else None, volume.offset[0])
     if not volume.phases:
@@ -79,7 +80,8 @@ def volume_from(data: Any, state: Mapping[str, Any]) -> Volume:
         thickness, z = state["metadata"].get(_FIRST_SLICE, (None, 0))
         sides, offset = [thickness or sides[-1], *sides], [z, *offset]
     phases = tuple(phase for phase in state["metadata"].get(PHASES, ()) if isinstance(phase, PhaseKey))
-    return Volume(data, units.voxel_size(sides), phases, (offset[0], offset[1], offset[2]))
+    separate = bool(state["metadata"].get(SEPARATE_SLICES))
+    return Volume(data, units.voxel_size(sides), phases, (offset[0], offset[1], offset[2]), separate)
 
 
 def _contrast_limits(volume: Volume) -> tuple[float, float]:

@@ -1,26 +1,50 @@
 """File > Open Sample: a generated scan with its clicks, ready to train, and its exact truth."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from napari_synthseg.plugin.layers import LayerData, layer_data, placement
+
+if TYPE_CHECKING:
+    from napari_synthseg.samples.composite import Sample
+    from napari_synthseg.samples.wood import Season
 
 RECIPE = "recipe"  # in the metadata of a scan and of its clicks, which the dock pairs by it
 CLICK_STYLE = {"size": 4, "canvas_size_limits": (9, 16), "border_color": "white", "border_width": 0.15}
 
 
 def composite_3d() -> list[LayerData]:
-    return _layers(3)
+    return _composite(3)
 
 
 def composite_2d() -> list[LayerData]:
-    return _layers(2)
+    return _composite(2)
 
 
-def _layers(dimensions: int) -> list[LayerData]:
+def earlywood() -> list[LayerData]:
+    return _wood("early")
+
+
+def latewood() -> list[LayerData]:
+    return _wood("late")
+
+
+def _composite(dimensions: int) -> list[LayerData]:
     from napari_synthseg.samples.composite import sample
 
-    scan, recipe, clicks, truth = sample(dimensions)
-    image, known = layer_data(scan, "Composite"), layer_data(truth, "Known truth")
+    return _layers(sample(dimensions), "Composite")
+
+
+def _wood(season: "Season") -> list[LayerData]:
+    from napari_synthseg.samples.wood import simulated_wood
+
+    return _layers(simulated_wood(season), f"Simulated {season}wood")
+
+
+def _layers(sample: "Sample", name: str) -> list[LayerData]:
+    scan, recipe, clicks, truth = sample
+    image, known = layer_data(scan, name), layer_data(truth, "Known truth")
     image[1]["metadata"][RECIPE] = recipe
     known[1]["visible"] = False
     points = {
@@ -31,4 +55,4 @@ def _layers(dimensions: int) -> list[LayerData]:
         "face_color": [recipe.colours[recipe.names.index(click.phase)] for click in clicks],
         "metadata": {RECIPE: recipe},
     }
-    return [image, known, (np.array([click[-dimensions:] for click in clicks]), points, "points")]
+    return [image, known, (np.array([click[-recipe.dimensions :] for click in clicks]), points, "points")]

@@ -1,4 +1,4 @@
-"""What no image format has a field for: the phases and a region's offset, as one line of ASCII JSON."""
+"""What no image format has a field for: the phases, a region's offset and whether slices are separate, as JSON."""
 
 import json
 from dataclasses import replace
@@ -22,12 +22,14 @@ class _Notes(BaseModel):
     version: Literal[1]
     phases: Annotated[list[_Phase], Field(max_length=MAX_PHASES)]
     offset: Shape
+    separate_slices: bool = False
 
 
 def notes_of(volume: Volume) -> str:
     """The text to store under KEY."""
     phases = [{"name": name, "colour": colour} for name, colour in volume.phases]
-    return json.dumps({"version": 1, "phases": phases, "offset": [int(start) for start in volume.offset]})
+    offset = [int(start) for start in volume.offset]
+    return json.dumps({"version": 1, "phases": phases, "offset": offset, "separate_slices": volume.separate_slices})
 
 
 def with_notes(source: object, volume: Volume, text: str | None) -> Volume:
@@ -40,4 +42,5 @@ def with_notes(source: object, volume: Volume, text: str | None) -> Volume:
         fault = error.errors()[0]
         place = ".".join(map(str, (KEY, *fault["loc"])))
         raise InputError(f"{source} is damaged, or from a newer napari-synthseg. {place}: {fault['msg']}.") from error
-    return replace(volume, phases=tuple(PhaseKey(p.name, p.colour) for p in notes.phases), offset=notes.offset)
+    phases = tuple(PhaseKey(phase.name, phase.colour) for phase in notes.phases)
+    return replace(volume, phases=phases, offset=notes.offset, separate_slices=notes.separate_slices)

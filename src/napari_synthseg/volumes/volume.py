@@ -39,6 +39,8 @@ class Volume:
     voxel_size: Triple | None = None
     phases: tuple[PhaseKey, ...] = ()
     offset: Shape = (0, 0, 0)
+    separate_slices: bool = False
+    """Whether the slices are images of their own, and not one volume."""
 
     @property
     def shape(self) -> Shape:

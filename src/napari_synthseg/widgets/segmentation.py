@@ -11,6 +11,7 @@ import numpy as np
 from qtpy.QtCore import QObject
 from skimage.measure import block_reduce
 
+from napari_synthseg.plugin.layers import SEPARATE_SLICES
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import Box, PhaseKey, Shape, Volume
 from napari_synthseg.widgets.activity import Task
@@ -242,6 +243,7 @@ class Segmenting(QObject):
         state = " (out of date)" if result is not self.current() else "" if result.complete else " (part)"
         if (layer := session.overlays.get("segmentation")) is not None:
             colour_phases(layer, phases)
+            layer.metadata[SEPARATE_SLICES] = result.trained.model.recipe.dimensions == 2
             rename(layer, f"Segmentation{state}")
         if (layer := session.overlays.get("map")) is not None and self.map is not None:
             rename(layer, (f"Probability of {phases[self.map - 1].name}" if self.map else "Uncertainty") + state)

@@ -49,5 +49,5 @@ def generate(recipe: Recipe, shape: Shape | None = None, *, seed: int = 0, stric
     yield Progress("Generating", 1, 1)
     return Synthetic(
         Volume(np.concatenate(images), recipe.voxel_size),
-        Volume(np.concatenate(labels), recipe.voxel_size, phase_keys(recipe)),
+        Volume(np.concatenate(labels), recipe.voxel_size, phase_keys(recipe), separate_slices=recipe.dimensions == 2),
     )

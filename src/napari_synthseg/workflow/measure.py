@@ -77,7 +77,7 @@ def same_part(volume: Volume, role: str, labels: Volume, settings: MeasureSettin
 
 
 def _specimen(labels: Volume, settings: MeasureSettings, mask: Volume | None) -> Job[Specimen]:
-    need = memory_need(labels.shape, settings)
+    need = memory_need(labels, settings)
     if need and need.region:
         raise InputError(
             f"{need} Measure a region that fits, such as the middle (--region {region_text(need.region)})."
@@ -85,7 +85,7 @@ def _specimen(labels: Volume, settings: MeasureSettings, mask: Volume | None) ->
     part = cropped(labels, region_box(settings.region, labels.shape))
     part = replace(part, voxel_size=settings.voxel_size or labels.voxel_size)
     mask = mask and same_part(mask, "mask", labels, settings)
-    return survey(part, zero=settings.zero, mask=mask, planar=settings.dimensions == 2)
+    return survey(part, zero=settings.zero, mask=mask, planar=settings.planar(labels))
 
 
 def _connections(specimen: Specimen, components: Components) -> dict[str, list[bool]]:

@@ -115,7 +115,8 @@ def segment(
 
 def labels_of(scan: Volume, model: Model, labels: Any, region: Box) -> Volume:
     z, y, x = (start + span.start for start, span in zip(scan.offset, region, strict=True))
-    return Volume(labels, scan.voxel_size or model.recipe.known_voxel_size, model.phases, (z, y, x))
+    voxel_size = scan.voxel_size or model.recipe.known_voxel_size
+    return Volume(labels, voxel_size, model.phases, (z, y, x), separate_slices=model.recipe.dimensions == 2)
 
 
 def blank_labels(shape: tuple[int, ...]) -> Any:

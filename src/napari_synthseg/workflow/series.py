@@ -104,7 +104,7 @@ def _check(members: Sequence[SeriesScan], settings: MeasureSettings, reference: 
     unknown = [member.name for member in members if not (settings.voxel_size or member.labels.voxel_size)]
     if 0 < len(unknown) < len(members):
         raise InputError(f"{unknown[0]} has no voxel size, but other scans do. Give one for all with --voxel-size.")
-    if settings.dimensions == 3 and len({member.labels.shape[0] == 1 for member in members}) > 1:
+    if len({settings.planar(member.labels) or member.labels.shape[0] == 1 for member in members}) > 1:
         raise InputError("The series mixes single images and volumes. To compare them slice by slice: --dimensions 2")
 
 

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QPushButton, QTabWidget, QVBoxLayout, QWidget
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job
+from napari_synthseg.widgets.docking import Dock
 from napari_synthseg.widgets.measure.layers import optional_volume, snapshot
 from napari_synthseg.widgets.measure.objects import ObjectsTab
 from napari_synthseg.widgets.measure.options import Options
@@ -24,9 +25,9 @@ if TYPE_CHECKING:
     from napari_synthseg.analysis.series import Series
 
 
-class MeasureDock(QWidget):
+class MeasureDock(Dock):
     def __init__(self, viewer: "napari.viewer.Viewer") -> None:
-        super().__init__()
+        super().__init__(viewer)
         self.found: Measurements | None = None
         self._layer: Any = None
         self.status, self.options = Status(), Options(viewer)
@@ -45,6 +46,9 @@ class MeasureDock(QWidget):
         self.tabs.setUsesScrollButtons(False)
         self.button.clicked.connect(self.measure)
         self.series.compared.connect(self._show_series)
+
+    def shut_down(self) -> None:
+        self.status.runner.stop()
 
     def measure(self) -> None:
         layer, mask_layer = self.options.labels.layer, self.options.mask_choice.layer

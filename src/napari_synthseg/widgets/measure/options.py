@@ -13,7 +13,6 @@ from napari_synthseg.plugin.layers import volume_of
 from napari_synthseg.volumes import Volume
 from napari_synthseg.widgets.measure.layers import LayerChoice
 from napari_synthseg.widgets.measure.status import note
-from napari_synthseg.workflow.run_folder import dimensions_of
 
 
 class Options(QWidget):
@@ -90,7 +89,7 @@ class Options(QWidget):
     def _follow_layer(self) -> None:
         try:
             volume = self.volume()
-            self.separate.setChecked(dimensions_of(self.labels.layer.source.path) == 2)
+            self.separate.setChecked(volume.separate_slices)
         except InputError:  # said when the user asks to measure
             volume = Volume(np.zeros((1, 1, 1), np.uint8))
         self.zero.setCurrentIndex(0)
@@ -106,7 +105,7 @@ class Options(QWidget):
 
     def _show_memory(self) -> None:
         try:
-            need = memory_need(self.volume().shape, self.settings())
+            need = memory_need(self.volume(), self.settings())
         except InputError:
             need = None
         self._fitting = region_text(need.region) if need and need.region else ""
