@@ -73,4 +73,20 @@ def test_edges_follow_strokes(discs, discs_result):
     wider = (log_probabilities(network, greys) + np.array([0, 3, 0])[:, None, None, None]).argmax(axis=0) + 1
     job = boundary_biases(discs.recipe, survey, network, [Window(greys, wider)], np.random.default_rng(0), WAITING)
     biases, _ = finish(job)
-    assert biases[1] - biases[0] == pytest.approx(3, abs=0.5)
+    assert biases[1] - biases[0] == pytest.approx(3, abs=1)
+
+
+def test_one_sided_strokes_do_not_let_a_phase_run_away(discs, discs_result):
+    survey, network = survey_of(discs), discs_result.model.network
+    logs = log_probabilities(network, survey.greys[0])
+    # Bright is painted where the network is all but sure of matrix, and matrix only where it is quite sure.
+    lead = logs[1] - logs[0]
+    labels = np.select([(lead > -7) & (lead < 0), lead > 5, lead < -9], [2, 2, 1])
+    job = boundary_biases(
+        discs.recipe, survey, network, [Window(survey.greys[0], labels)], np.random.default_rng(0), WAITING
+    )
+    before, after = (
+        np.mean((logs + biases[:, None, None, None]).argmax(axis=0) == 1)
+        for biases in (0 * logs[:, 0, 0, 0], finish(job)[0])
+    )
+    assert before < after < 1.6 * before

@@ -138,7 +138,7 @@ def series(
     )
     _check_report(out, inputs, model=model)
     if members:
-        _announce_memory(members[0].labels.shape, settings)
+        _announce_memory(members[0].labels, settings)
     found = with_progress(measure_series(members, settings, reference=reference, phase=phase))
     if out:
         console.print(f"Wrote {with_progress(write_series_report(out, found, model=model, inputs=inputs))}")

@@ -21,8 +21,9 @@ from napari_synthseg.recipe import Recipe
 _LIMIT = 8.0  # logits
 _ROUND = ("fibre", "sphere")
 _HINT_ERROR = 0.08  # the least that a given diameter is taken to be off by, as a share of it
-_STIFFNESS = 0.006  # the share of a phase's strokes that one logit of bias must put right
+_STIFFNESS = 1.0  # to change a volume by a tenth, a bias must put a hundredth of a phase's strokes right
 _BLOCKS = 2
+_EVERY = 37  # volumes are counted on one voxel in this many
 
 
 def boundary_biases(
@@ -34,15 +35,19 @@ def boundary_biases(
     waiting: Progress,
 ) -> Job[tuple[np.ndarray, list[Finding]]]:
     biases, findings = _from_diameters(recipe, survey, network, rng)
-    logs, labels = [], []
+    if not strokes:
+        return biases, findings
+    logs, labels, anywhere = [], [], []
     for window in strokes:
         logs.append(log_probabilities(network, window.greys)[:, window.labels > 0])
         labels.append(window.labels[window.labels > 0])
         yield waiting
-    if strokes:
-        every = sum(map(len, labels)) // 200_000 + 1
-        biases = _from_strokes(np.concatenate(logs, axis=1)[:, ::every], np.concatenate(labels)[::every], biases)
-    return biases, findings
+    for greys, inside in zip(survey.greys, survey.inside, strict=True):
+        anywhere.append(log_probabilities(network, greys)[:, inside][:, ::_EVERY])
+        yield waiting
+    every = sum(map(len, labels)) // 100_000 + 1
+    painted = np.concatenate(logs, axis=1)[:, ::every], np.concatenate(labels)[::every]
+    return _from_strokes(*painted, np.concatenate(anywhere, axis=1), biases), findings
 
 
 def _from_diameters(
@@ -84,13 +89,24 @@ def _from_diameters(
     return biases, findings
 
 
-def _from_strokes(logs: np.ndarray, labels: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """Move one bias at a time, while that puts enough of the strokes right to pay for it."""
+def _from_strokes(logs: np.ndarray, labels: np.ndarray, anywhere: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Move one bias at a time, while that puts enough of the strokes right to pay for the volumes that it changes.
+
+    People paint the middles of wide phases, so strokes alone would let a thin phase grow far into its neighbour.
+    """
     weights = 1 / np.bincount(labels)[labels]
 
+    def winners(values: np.ndarray, biases: np.ndarray) -> np.ndarray:
+        return np.asarray((values + biases[:, None].astype(values.dtype)).argmax(axis=0))
+
+    def volumes(biases: np.ndarray) -> np.ndarray:
+        return np.bincount(winners(anywhere, biases), minlength=len(biases)) + 1
+
+    before = volumes(start)
+
     def cost(biases: np.ndarray) -> float:
-        wrong = (logs + biases[:, None].astype(logs.dtype)).argmax(axis=0) + 1 != labels
-        return float(weights @ wrong + 2 * _STIFFNESS * np.abs(biases - start).sum())
+        change = np.log(volumes(biases) / before)
+        return float(weights @ (winners(logs, biases) + 1 != labels) + _STIFFNESS * change @ change)
 
     biases, units = start, np.eye(len(start))
     while True:
