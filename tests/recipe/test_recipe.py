@@ -25,6 +25,7 @@ def test_the_smallest_recipe_reads_the_same_from_windows(tmp_path):
     recipe = read(tmp_path, SMALLEST)
     assert (recipe.dimensions, recipe.names, recipe.phases[1].size) == (2, ("resin", "glass"), (8, 8))
     assert read(tmp_path, SMALLEST.replace("\n", "\r\n"), "utf-8-sig") == recipe
+    assert read(tmp_path, SMALLEST.replace('"fibre"', '"Fiber "')) == recipe
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.recipe.table import Table
@@ -86,6 +86,11 @@ class Geometry(Table):
     """The ranges of length, width and height of the box that each hull or alpha shape fills, in place of `size`."""
     points: PointRange | None = None
     """The range of the number of points that make a hull. More make it rounder."""
+
+    @field_validator("shape", "orientation", mode="before")
+    @classmethod
+    def _as_people_type_it(cls, word: Any) -> Any:
+        return word.strip().lower().replace("fiber", "fibre") if isinstance(word, str) else word
 
     @model_validator(mode="after")
     def _check_variant(self) -> Self:
