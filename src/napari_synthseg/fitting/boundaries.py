@@ -14,7 +14,7 @@ from napari_synthseg.fitting.geometry import depth, trials
 from napari_synthseg.fitting.survey import Survey
 from napari_synthseg.fitting.windows import Window
 from napari_synthseg.inference.views import log_probabilities
-from napari_synthseg.networks.unet import FoldedUNet
+from napari_synthseg.networks.network import Network
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
 
@@ -29,7 +29,7 @@ _EVERY = 37  # volumes are counted on one voxel in this many
 def boundary_biases(
     recipe: Recipe,
     survey: Survey,
-    network: FoldedUNet,
+    network: Network,
     strokes: Sequence[Window],
     rng: np.random.Generator,
     waiting: Progress,
@@ -51,7 +51,7 @@ def boundary_biases(
 
 
 def _from_diameters(
-    recipe: Recipe, survey: Survey, network: FoldedUNet, rng: np.random.Generator
+    recipe: Recipe, survey: Survey, network: Network, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[Finding]]:
     """Weigh a narrowly given diameter against the measured one. Only fringes leave an edge in that much doubt."""
     fitted, voxel = recipe.merged(), recipe.spacing[2]

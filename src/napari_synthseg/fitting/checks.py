@@ -12,7 +12,7 @@ from napari_synthseg.fitting.first_guess import contradicted, phase_greys
 from napari_synthseg.fitting.marks import box_round
 from napari_synthseg.fitting.survey import Survey, read_scaled, segment_survey
 from napari_synthseg.inference.views import likeliest, probabilities, strides
-from napari_synthseg.networks.unet import FoldedUNet
+from napari_synthseg.networks.network import Network
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
 
@@ -27,7 +27,7 @@ _POINTED_OUT = 3
 
 
 def check_clicks(
-    recipe: Recipe, survey: Survey, network: FoldedUNet, taught: np.ndarray, waiting: Progress
+    recipe: Recipe, survey: Survey, network: Network, taught: np.ndarray, waiting: Progress
 ) -> Job[list[Finding]]:
     """Agreement on the clicks that the network did not learn from, and clicks that contradict their phase."""
     findings, agreed = [], []
@@ -53,7 +53,7 @@ def check_clicks(
     return findings
 
 
-def check_confusion(recipe: Recipe, network: FoldedUNet, images: Tensor, targets: Tensor) -> list[Finding]:
+def check_confusion(recipe: Recipe, network: Network, images: Tensor, targets: Tensor) -> list[Finding]:
     """Phases that the network mixes up even in synthetic images. In the scan it can only be worse."""
     count = len(recipe.phases)
     predicted = np.stack([likeliest(network, image) - 1 for image in images.cpu().numpy()])
@@ -69,7 +69,7 @@ def check_confusion(recipe: Recipe, network: FoldedUNet, images: Tensor, targets
     ]
 
 
-def check_unfamiliar(recipe: Recipe, survey: Survey, network: FoldedUNet, waiting: Progress) -> Job[list[Finding]]:
+def check_unfamiliar(recipe: Recipe, survey: Survey, network: Network, waiting: Progress) -> Job[list[Finding]]:
     """The largest regions of the survey whose grey is far from that of every clicked phase."""
     explanation = explain(recipe, survey, (yield from segment_survey(survey, network, waiting)))
     yield waiting

@@ -11,7 +11,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.marks import NO_MARKS, Marks, box_round, click_marks, grey_under, stroke_marks
 from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.inference.views import likeliest
-from napari_synthseg.networks.unet import FoldedUNet
+from napari_synthseg.networks.network import Network
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Click, Estimates, Recipe
 from napari_synthseg.volumes import Box, Shape, Volume
@@ -58,7 +58,7 @@ class Survey:
         return np.column_stack([block, local[np.arange(len(points)), block]]) * seen[:, None], seen
 
 
-def segment_survey(survey: Survey, network: FoldedUNet, waiting: Progress) -> Job[np.ndarray]:
+def segment_survey(survey: Survey, network: Network, waiting: Progress) -> Job[np.ndarray]:
     """Labels for the survey's blocks."""
     labels = np.empty(survey.greys.shape, dtype=np.uint8)
     for block, greys in zip(labels, survey.greys, strict=True):

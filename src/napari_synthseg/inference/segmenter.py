@@ -34,13 +34,12 @@ class Segmenter:
         network = self.model.network
         if edge is None:
             context = (_VALUES_A_TILE / max(network.phases, 4)) ** (1 / network.dimensions)
-            edge = min(int(context) - 2 * network.halo, 1536)
-        flat = network.dimensions == 2
+            edge = min(int(context) - (0 if network.sweep else 2 * network.halo), 1536)  # a sweep holds only the core
         return plan_tiles(
             shape,
             region,
-            edge=(1 if flat else edge, edge, edge),
-            halo=(0 if flat else network.halo, network.halo, network.halo),
+            edge=network.along_axes(edge),
+            halo=network.along_axes(network.halo, flat=0),
             stride=strides(network),
         )
 
@@ -53,9 +52,8 @@ class Segmenter:
     def _probabilities(self, greys: np.ndarray, core: Box) -> torch.Tensor:
         network = self.model.network.place(choose_device(self.device))
         try:
-            return probabilities(network, greys, views=self.views, square_pixels=self.model.recipe.square_pixels)[
-                :, *core
-            ]
+            square = self.model.recipe.square_pixels
+            return probabilities(network, greys, views=self.views, square_pixels=square, core=core)
         except torch.OutOfMemoryError:
             if max(box_shape(core)) <= network.stride:
                 raise

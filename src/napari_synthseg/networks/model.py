@@ -12,10 +12,13 @@ from pydantic import BaseModel, Field, ValidationError
 from napari_synthseg.errors import InputError
 from napari_synthseg.files import PathLike, replacing
 from napari_synthseg.imaging.greyscale import GreyScale
-from napari_synthseg.networks.unet import FoldedUNet
+from napari_synthseg.networks.architectures import build_network
+from napari_synthseg.networks.network import Network
 from napari_synthseg.recipe import Recipe
+from napari_synthseg.recipe.method import Architecture
 from napari_synthseg.recipe.table import Table
 from napari_synthseg.volumes import PhaseKey
+from napari_synthseg.volumes.denoise import MAX_SIGMA
 
 FORMAT = 1
 MAX_LEVELS = 6
@@ -31,6 +34,9 @@ class Card(Table):
     recipe: Recipe
     """With its estimates, its phases and the voxel size."""
     seed: int
+    architecture: Architecture = "default"
+    denoise: float | None = Field(None, gt=0, le=MAX_SIGMA)
+    """The sigma of the non-local means through which it sees a scan."""
     widths: tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...] = Field(min_length=1, max_length=MAX_LEVELS)
     block: int = Field(2, ge=1, le=8)
     biases: tuple[float, ...] = ()
@@ -43,6 +49,12 @@ class Card(Table):
     phase_greys: tuple[float, ...]
     """The typical grey under each phase's clicks, on the network's scale."""
 
+    def network(self) -> Network:
+        """Of the right build, but untrained."""
+        return build_network(
+            self.architecture, self.recipe.dimensions, len(self.recipe.phases), self.widths, self.block
+        )
+
 
 class _Version(BaseModel):
     format: int
@@ -50,7 +62,7 @@ class _Version(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    network: FoldedUNet
+    network: Network
     card: Card
 
     @property
@@ -88,10 +100,10 @@ def read_model(path: PathLike) -> Model:
                 raise InputError(f"{path} has format {version}, which needs a newer napari-synthseg.")
             card = Card.model_validate_json(text)
             with torch.device("meta"):  # the card alone must not make us allocate
-                network = FoldedUNet(card.recipe.dimensions, len(card.recipe.phases), card.widths, card.block)
+                network = card.network()
             network.load_state_dict({name: file.get_tensor(name).clone() for name in file.keys()}, assign=True)  # noqa: SIM118
     except (safetensors.SafetensorError, ValidationError, RuntimeError) as error:
         raise InputError(f"{path} is damaged, or is not a model: {str(error).splitlines()[0]}") from error
-    if not all(weight.isfinite().all() for weight in network.parameters()):
+    if not all(weight.isfinite().all() for weight in network.state_dict().values()):
         raise InputError(f"{path} is damaged: some of its weights are not numbers.")
-    return Model(network.float(), card)
+    return Model(network.float().eval(), card)

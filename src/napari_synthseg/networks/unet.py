@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from napari_synthseg.networks.network import Network
 
-class FoldedUNet(nn.Module):
-    """Maps greys (image, z, y, x) to logits (image, phase, z, y, x). In 2D, z has length 1.
+
+class FoldedUNet(Network):
+    """The default network.
 
     It has no normalisation layers. Those would tie a patch to the others of its batch, or leave seams between tiles,
     and a network this shallow trains well without them.
     """
 
     def __init__(self, dimensions: int, phases: int, widths: Sequence[int], block: int = 2) -> None:
-        super().__init__()
-        self.dimensions, self.phases, self.widths = dimensions, phases, tuple(widths)
+        super().__init__(dimensions, phases)
+        self.widths = tuple(widths)
         convolution = nn.Conv3d if dimensions == 3 else nn.Conv2d
         self.block = block
         block **= dimensions
@@ -34,7 +35,6 @@ class FoldedUNet(nn.Module):
         self.up = nn.ModuleList(convolution(coarse, fine, 1) for fine, coarse in pairwise(widths))
         self.decode = nn.ModuleList(same(width) for width in widths[:-1])
         self.head = convolution(widths[0], phases * block, 1)
-        self.layout = torch.channels_last_3d if dimensions == 3 else torch.channels_last
 
     @property
     def stride(self) -> int:
@@ -43,7 +43,6 @@ class FoldedUNet(nn.Module):
 
     @property
     def halo(self) -> int:
-        """How much context a tile needs on each side for its seams not to show."""
         return 3 * self.stride
 
     def initialise(self, generator: torch.Generator) -> None:
@@ -52,9 +51,6 @@ class FoldedUNet(nn.Module):
                 nn.init.zeros_(parameter)
             else:
                 nn.init.kaiming_normal_(parameter, nonlinearity="linear", generator=generator)
-
-    def place(self, device: torch.device) -> Self:
-        return self.to(device, memory_format=self.layout)  # type: ignore[call-overload, no-any-return]
 
     @torch.no_grad()
     def favour(self, biases: np.ndarray) -> None:

@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -25,27 +27,39 @@ def segment_to_file(
     edge: int | None = None,
     device: str = "auto",
     scheduler: str | None = None,
+    probabilities: Sequence[PathLike] = (),
 ) -> Job[None]:
-    """Tiles gather in a hidden folder beside the file, which goes once the file is whole."""
+    """Tiles gather in a hidden folder beside the file, which goes once the file is whole.
+
+    `probabilities` names a further file for each phase, in 8 bits with 255 for 1.
+    """
     folder = Path(path).absolute().with_name(f".{Path(path).name}.tiles")
-    store = _TileStore(folder, scan.shape, settings=model_bytes(model) + repr((scan.shape, views, edge)).encode())
+    settings = model_bytes(model) + repr((scan.shape, views, edge, len(probabilities))).encode()
+    store = _TileStore(folder, scan.shape, len(probabilities), settings)
     options = {"views": views, "edge": edge, "device": device, "scheduler": scheduler}
+    options["with_probabilities"] = bool(probabilities)
     for progress in segment_tiles(scan, model, match, skip=store.has, **options):  # type: ignore[arg-type]
         if isinstance(progress, TileDone):
-            store.put(progress.box, progress.labels)
+            store.put(progress)
         yield progress
-    yield from write_volume(path, labels_of(scan, model, store.labels, whole(scan.shape)))
+    labels = labels_of(scan, model, store.labels, whole(scan.shape))
+    for map_path, shares in zip(probabilities, store.maps, strict=True):
+        yield from write_volume(map_path, replace(labels, data=shares, phases=()))
+    yield from write_volume(path, labels)
     shutil.rmtree(folder)
 
 
 class _TileStore:
     """Labels on disk, with a receipt for each tile that holds the hash of its greys. Names and dates prove nothing."""
 
-    def __init__(self, folder: Path, shape: tuple[int, ...], settings: bytes) -> None:
+    def __init__(self, folder: Path, shape: tuple[int, ...], maps: int, settings: bytes) -> None:
         self._folder = folder / hashlib.sha256(settings).hexdigest()[:16]
         if folder.exists() and not self._folder.exists():
             shutil.rmtree(folder)
-        self.labels = zarr.open_array(self._folder / "labels", mode="a", shape=shape, chunks=CHUNKS, dtype=np.uint8)
+        self.labels, *self.maps = (
+            zarr.open_array(self._folder / name, mode="a", shape=shape, chunks=CHUNKS, dtype=np.uint8)
+            for name in ("labels", *(f"map{index}" for index in range(maps)))
+        )
         self._expected: dict[Path, bytes] = {}
 
     def has(self, box: Box, greys: np.ndarray) -> bool:
@@ -56,9 +70,12 @@ class _TileStore:
         self._expected[receipt] = digest
         return False
 
-    def put(self, box: Box, labels: np.ndarray) -> None:
-        self.labels[box] = labels
-        receipt = self._receipt(box)
+    def put(self, tile: TileDone) -> None:
+        self.labels[tile.box] = tile.labels
+        if tile.probabilities is not None:
+            for store, shares in zip(self.maps, tile.probabilities, strict=True):
+                store[tile.box] = shares
+        receipt = self._receipt(tile.box)
         receipt.write_bytes(self._expected.pop(receipt))
 
     def _receipt(self, box: Box) -> Path:

@@ -19,7 +19,9 @@ from napari_synthseg.networks.model import Model
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Click
 from napari_synthseg.volumes import Box, Volume
+from napari_synthseg.volumes.denoise import denoised
 from napari_synthseg.volumes.mask import SampleMask
+from napari_synthseg.workflow.conditioning import conditioned
 
 CHUNKS = (8, 256, 256)
 
@@ -56,6 +58,7 @@ def match_scan(
 ) -> Job[Match]:
     """Bring a scan's greys to those that the model knows, or refuse if it would give nonsense."""
     check_voxel_size(model, scan)
+    scan, mask = yield from conditioned(scan, model.card.denoise, model.recipe, clicks, mask=mask)
     survey = yield from take_survey(scan, model.recipe, clicks, mask=mask, seed=model.card.seed)
     return Match(match_greys(model, survey), survey.mask)
 
@@ -80,6 +83,7 @@ def segment_tiles(
     """
     if views not in (1, 4):
         raise InputError(f"There can be 1 or 4 views, not {views}.")
+    scan = denoised(scan, model.card.denoise, match.mask)
     segmenter = Segmenter(model, views, device, with_probabilities)
     tiles = segmenter.tiles(scan.shape, _within(scan, region), edge)
     if nearest_to is not None:
