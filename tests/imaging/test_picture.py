@@ -1,21 +1,36 @@
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 
+from napari_synthseg.imaging.appearance import Appearance
+from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.imaging.picture import picture
+from napari_synthseg.imaging.render import render, shade_codes
 from napari_synthseg.recipe import parse_recipe
 
 FLAT = np.ones((1, 256, 256), dtype=np.uint8)
 STEP = FLAT + (np.arange(256) >= 128).astype(np.uint8)
 
 
-def image(labels, second=None, objects=None, **imaging):
+def recipe_of(second=None, **imaging):
     phases = [
         {"name": "a", "shape": "matrix", "grey": 1000},
         {"name": "b", "shape": "blob", "grey": 2000} | (second or {}),
     ]
-    recipe = parse_recipe({"phase": phases, "imaging": {"blur": 0, "noise": 0} | imaging})
-    return picture(labels, labels * 0 if objects is None else objects, recipe, np.random.default_rng(0)).astype(float)
+    return parse_recipe({"phase": phases, "imaging": {"blur": 0, "noise": 0} | imaging})
+
+
+def image(labels, second=None, objects=None, **imaging):
+    objects = labels * 0 if objects is None else objects
+    return picture(labels, objects, recipe_of(second, **imaging), np.random.default_rng(0)).astype(float)
+
+
+def patch(labels, second=None, **imaging):
+    """What training would see."""
+    looks = Appearance.of(recipe_of(second, **imaging), GreyScale(1500, 1000))
+    codes = torch.from_numpy(shade_codes(labels, labels * 0))[None]
+    return render(codes, looks, np.random.default_rng(0))[0].numpy() * 1000 + 1500
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
@@ -72,3 +87,23 @@ def test_cupping_brightens_the_rim_and_rings_are_round():
 
 def test_saturation_cuts_the_greys():
     assert image(STEP, saturation=[1200, 1900])[0, 0, [0, -1]].tolist() == [1200, 1900]
+
+
+@pytest.mark.parametrize("imaging", [{"blur": 0.6}, {"blur": 1, "fringes": [0.5, 0.3], "mean_blur": 2}])
+def test_slabs_give_the_greys_that_training_sees(imaging):
+    cores = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(37, 20, 41)), 2) > 0.02
+    labels = np.pad(cores, 14).astype(np.uint8) + 1
+    rim = {"rim": 0.1, "rim_thickness": 3}
+    np.testing.assert_allclose(image(labels, rim, **imaging), patch(labels, rim, **imaging), atol=4)
+
+
+@pytest.mark.parametrize("scale", range(4))
+def test_noise_is_that_of_training_along_every_axis_and_across_slabs(scale):
+    def steps(greys):
+        return [np.diff(greys, axis=axis).std() for axis in range(3)]
+
+    labels, noise = np.ones((50, 70, 70), np.uint8), [0] * scale + [100]
+    greys = image(labels, noise=noise)
+    assert steps(greys) == pytest.approx(steps(patch(labels, noise=noise)), rel=0.06)
+    from_slice_to_slice = np.diff(greys, axis=0).std(axis=(1, 2))
+    assert from_slice_to_slice.max() < 1.3 * from_slice_to_slice.mean()

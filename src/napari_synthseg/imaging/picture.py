@@ -1,15 +1,19 @@
-"""One phase map as a scan file would hold it: in the recipe's own greys, and in a type that suits them."""
+"""One phase map as a scan file would hold it: in the recipe's own greys, and in a type that suits them.
+
+This is the imaging of `render`, for a volume that is too large for one FFT: it is made slab by slab.
+"""
 
 import numpy as np
 import torch
-from scipy.fft import next_fast_len
+from torch import Tensor
 
-from napari_synthseg.imaging.appearance import Appearance, with_plain_looks
+from napari_synthseg.imaging.appearance import SHADES, Appearance, with_plain_looks
+from napari_synthseg.imaging.artefacts import artefacts
 from napari_synthseg.imaging.greyscale import GreyScale
-from napari_synthseg.imaging.render import render, shade_codes
+from napari_synthseg.imaging.render import shade_codes
+from napari_synthseg.imaging.separable import SLAB, Slabs, blurred, kernel, noise, remembered
 from napari_synthseg.recipe import Recipe
-
-_MARGIN = 8  # voxels that take the blur which wraps round the borders
+from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, TEXTURE_SCALES
 
 
 def picture(labels: np.ndarray, objects: np.ndarray, recipe: Recipe, rng: np.random.Generator) -> np.ndarray:
@@ -17,16 +21,81 @@ def picture(labels: np.ndarray, objects: np.ndarray, recipe: Recipe, rng: np.ran
     greys = np.concatenate([phase.grey or () for phase in recipe.phases])
     width = max(np.ptp(greys), *recipe.imaging.noise or (0,)) or max(abs(greys[0]), 1)
     scale = GreyScale(float(greys.mean()), float(width))
-    spare = [next_fast_len(length + 2 * _MARGIN, real=True) - length if length > 1 else 0 for length in labels.shape]
-    codes = np.pad(shade_codes(labels, objects), [(extra // 2, extra - extra // 2) for extra in spare], mode="edge")
-    appearance = Appearance.of(recipe, scale)
-    appearance.cupping[:] *= (codes.shape[2] / labels.shape[2]) ** 2  # it is given at the scan's rim, not the margin's
-    image = render(torch.from_numpy(codes)[None], appearance, rng)[0]
-    image = image[
-        tuple(slice(extra // 2, extra // 2 + length) for extra, length in zip(spare, labels.shape, strict=True))
+    looks = Appearance.of(recipe, scale)
+    terms = _through_optics(_sharp(labels, objects, looks, rng), labels.shape, looks)
+    levels = zip(looks.noise[0].tolist(), NOISE_SCALES, strict=True)
+    terms += [(level, noise(labels.shape, sigma, rng)) for level, sigma in levels if level]
+    faults = torch.from_numpy(artefacts(looks, labels.shape[1], labels.shape[2], rng)[0])
+    photons, step, black = torch.Generator().manual_seed(int(rng.integers(2**62))), looks.poisson[0], looks.black[0]
+
+    image = np.empty(labels.shape, _file_type(greys))
+    for number, start in enumerate(range(0, len(image), SLAB)):
+        values = torch.zeros(image[start : start + SLAB].shape)
+        for strength, term in terms:
+            values.add_(term(number), alpha=strength)
+        if step:
+            counts = ((values - black) / step).clamp_(min=0)
+            values += (torch.poisson(counts, photons) - counts) * step
+        values.add_(faults).clamp_(*looks.saturation[0].tolist()).mul_(scale.width).add_(scale.centre)
+        if image.dtype.kind == "u":
+            values.round_().clamp_(0, np.iinfo(image.dtype).max)
+        image[start : start + SLAB] = values.numpy()
+    return image
+
+
+def _file_type(greys: np.ndarray) -> type[np.number]:
+    if greys.min() < 0 or not 8 <= greys.max() <= 65535:  # smaller greys would be lost in rounding
+        return np.float32
+    return np.uint8 if greys.max() <= 255 else np.uint16
+
+
+def _sharp(labels: np.ndarray, objects: np.ndarray, looks: Appearance, rng: np.random.Generator) -> Slabs:
+    """The specimen's own greys: each object's shade, with its phase's texture and rim."""
+    textures = zip(looks.texture[0].T, TEXTURE_SCALES, strict=True)
+    grains = [(levels.repeat(SHADES), noise(labels.shape, sigma, rng)) for levels, sigma in textures if levels.any()]
+
+    def slab(number: int) -> Tensor:
+        start, stop = number * SLAB, (number + 1) * SLAB
+        codes = torch.from_numpy(shade_codes(labels[start:stop], objects[start:stop])).int()
+
+        def look_up(table: np.ndarray) -> Tensor:
+            return torch.from_numpy(table).flatten().index_select(0, codes.flatten()).view_as(codes)
+
+        greys = look_up(looks.shades)
+        for levels, grain in grains:
+            greys.addcmul_(look_up(levels), grain(number))
+        for phase in np.flatnonzero(looks.rim[0]).tolist():
+            thickness = int(looks.rim_thickness[0, phase])
+            low = max(start - thickness, 0)
+            shells = _shells(labels[low : stop + thickness] == phase + 1, thickness)[start - low :][:SLAB]
+            at, flat = np.flatnonzero(shells != 0), greys.numpy().ravel()
+            flat[at] += looks.rim[0, phase] * shells.ravel()[at] * (flat[at] - looks.black[0])
+        return greys
+
+    return slab
+
+
+def _through_optics(sharp: Slabs, shape: tuple[int, ...], looks: Appearance) -> list[tuple[float, Slabs]]:
+    """The blur and the fringes are a sum of Gaussians: each with its strength."""
+    strengths = {float(looks.blur[0]): 1.0}
+    for sigma, fringe in zip(FRINGE_SCALES, looks.fringes[0].tolist(), strict=True):
+        strengths[sigma] = strengths.get(sigma, 0) + fringe
+        strengths[2 * sigma] = strengths.get(2 * sigma, 0) - fringe
+    kernels = [
+        (strength, kernel(sigma, float(looks.mean_blur[0]))) for sigma, strength in strengths.items() if strength
     ]
-    values = image.mul_(scale.width).add_(scale.centre).numpy()
-    for integers, top in ((np.uint8, 255), (np.uint16, 65535)):
-        if greys.min() >= 0 and 8 <= greys.max() <= top:  # smaller greys would be lost in rounding
-            return np.asarray(np.clip(values.round(), 0, top), dtype=integers)
-    return np.ascontiguousarray(values)
+    sharp = remembered(sharp, max(len(weights) for _, weights in kernels))
+    return [(strength, blurred(sharp, shape, weights)) for strength, weights in kernels]
+
+
+def _shells(inside: np.ndarray, thickness: int) -> np.ndarray:
+    """+1 within `thickness` of a phase's surface on its inner side, -1 on its outer side, and 0 elsewhere."""
+    near = inside.view(np.uint8) + np.uint8(1)  # one bit for each side, so that both spread in one pass
+    for step in range(thickness):
+        before = near.copy()
+        for axis in range(3):
+            source, target = (np.moveaxis(array, axis, 0) for array in (near.copy() if step % 2 else before, near))
+            target[1:] |= source[:-1]
+            target[:-1] |= source[1:]
+    shells: np.ndarray = (near == 3) * (2 * inside.view(np.int8) - 1)
+    return shells
