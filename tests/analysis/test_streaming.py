@@ -71,3 +71,16 @@ def test_specks_join_the_phase_around_them_and_are_recorded(thin_slabs):
     assert (
         measure(labels, zero="outside", remove_specks=26).phases["voxels"][2] == 27 + 1
     )  # the cube, filled, and the island
+
+
+@pytest.mark.parametrize("shape", [(9, 1, 7), (9, 7, 1), (1, 1, 30), (20, 5, 6)])
+def test_objects_in_pure_noise_match_scikit_image(thin_slabs, shape):
+    labels = np.random.default_rng(0).integers(3, size=shape, dtype=np.uint8)
+    ours, theirs = measure(labels, zero="outside").components.ids[:], label(labels, connectivity=1)
+    assert len(set(zip(ours.flat, theirs.flat, strict=True))) == ours.max() + 1 == theirs.max() + 1
+
+
+def test_the_order_of_an_array_in_memory_does_not_matter():
+    labels = random_labels(5, (12, 14, 16))
+    rows, columns = (measure(np.array(labels, order=order), zero="outside", thickness=2) for order in "CF")
+    pd.testing.assert_frame_equal(rows.phases, columns.phases)

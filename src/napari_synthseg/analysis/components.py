@@ -1,19 +1,21 @@
 """Connected objects in a volume of any size: pieces are labelled slab by slab, and joined across the cuts."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numba
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from skimage.measure import label
 
-from napari_synthseg.analysis.passes import runs, slab_boxes, slab_depth
+from napari_synthseg.analysis.passes import slab_boxes, slab_depth
+from napari_synthseg.analysis.runs import Runs
 from napari_synthseg.analysis.specimen import Specimen
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes.lazy import LazyArray
-from napari_synthseg.volumes.volume import Array, Box
+from napari_synthseg.volumes.volume import Array, Box, Shape
+
+_RECORD = np.dtype([("voxels", "i8"), ("low", "i4", 3), ("high", "i4", 3), ("code", "u1")])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,70 +50,76 @@ def find_components(specimen: Specimen, regions: Array | None = None) -> Job[Com
     """Voxels of one phase that share a face are one object, unless `regions` gives them different values."""
     shape, boxes = specimen.volume.shape, list(slab_boxes(specimen.volume.shape))
 
-    def pieces_in(box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    def runs_in(box: Box) -> tuple[np.ndarray, Runs, Runs]:
         codes = specimen.volume.read(box)
-        values = codes if regions is None else regions[box]
-        return codes, values, *_label(values, specimen.planar)
+        runs = Runs.of(codes if regions is None else regions[box])
+        return codes, runs, runs.pieces(planar=specimen.planar)
 
-    records = [np.zeros((1, 8), np.int64)]  # the outside's
+    records = [np.zeros(1, _RECORD)]  # the outside's
     bases, joins, total = [], [np.zeros((2, 0), np.int64)], 0
     below: tuple[np.ndarray, np.ndarray] | None = None
     for box in boxes:
-        codes, values, pieces, count = pieces_in(box)
-        records.append(_record_pieces(pieces, count, codes, box[0].start))
+        codes, runs, pieces = runs_in(box)
+        records.append(np.zeros(pieces.values.max(), _RECORD))
+        _record_pieces(records[-1], pieces.values, pieces.starts, codes, box[0].start)
         if below and not specimen.planar:
-            joined = (values[0] == below[0]) & (values[0] > 0)
-            links = coo_array((joined[joined], (below[1][joined], pieces[0][joined] + total)), shape=(2**31, 2**31))
-            links.sum_duplicates()
-            joins.append(np.array(links.coords))
-        below = values[-1].copy(), pieces[-1] + total
+            joins.append(_links(*below, runs.section(0), pieces.section(0) + total))
+        below = runs.section(len(codes) - 1), pieces.section(len(codes) - 1) + total
         bases.append(total)
-        total += count
+        total += len(records[-1])
         yield Progress("Finding objects", box[0].stop, shape[0])
 
     pairs = np.hstack(joins)
     graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(total + 1, total + 1))
     count, owner = connected_components(graph, directed=False)
-    merged = _merge_records(np.vstack(records).T, owner, count)
+    merged = np.zeros(count, _RECORD)
+    for part, base in zip(records[1:], bases, strict=True):
+        _merge_records(merged, part, owner[base + 1 :])
 
     @lru_cache(maxsize=3)
-    def ids_in(slab: int) -> np.ndarray:
-        *_, pieces, count = pieces_in(boxes[slab])
-        ids: np.ndarray = np.r_[np.int32(0), owner[bases[slab] + 1 :][:count]][pieces]
-        return ids
+    def ids_in(slab: int) -> Runs:
+        *_, pieces = runs_in(boxes[slab])
+        return pieces._replace(values=owner[bases[slab] + pieces.values] * (pieces.values > 0))
 
     def load(box: Box) -> np.ndarray:
         places = (divmod(z, slab_depth(shape)) for z in range(shape[0])[box[0]])
-        return np.stack([ids_in(slab)[z, box[1], box[2]] for slab, z in places])
+        return np.stack([ids_in(slab).section(z)[box[1:]] for slab, z in places])
 
     ids = LazyArray("The labels", shape, np.dtype("i4"), load)
-    return Components(ids, merged[:, 0].astype(np.uint8), merged[:, 1], merged[:, 2:5], merged[:, 5:8])
+    return Components(ids, merged["code"], merged["voxels"], merged["low"], merged["high"])
 
 
-def _label(values: np.ndarray, planar: bool) -> tuple[np.ndarray, int]:
-    if not planar:
-        pieces, count = label(values, connectivity=1, return_num=True)
-        return pieces, count
-    pieces, total = np.empty(values.shape, np.int32), 0
-    for z, image in enumerate(values):
-        found, count = label(image, connectivity=1, return_num=True)
-        pieces[z] = np.where(found > 0, found + total, 0)
-        total += count
-    return pieces, total
+def _links(values: np.ndarray, pieces: np.ndarray, next_values: np.ndarray, next_pieces: np.ndarray) -> np.ndarray:
+    """The pairs of pieces that meet across a cut, as two rows."""
+    pairs = ((pieces.astype(np.int64) << 32) | next_pieces)[(values == next_values) & (values > 0)]
+    return np.array(np.divmod(np.unique(pairs[np.diff(pairs, prepend=0) != 0]), 2**32))
 
 
-def _record_pieces(pieces: np.ndarray, count: int, codes: np.ndarray, first_slice: int) -> np.ndarray:
-    piece, first, length = runs(pieces, first_slice)
-    z, y, x = first.T
-    columns = codes[z - first_slice, y, x].astype(int), length, z, y, x, z, y, x + length - 1
-    return _merge_records(columns, piece, count + 1)[1:]
+@numba.njit(nogil=True, cache=True)
+def _record_pieces(
+    records: np.ndarray, pieces: np.ndarray, starts: np.ndarray, codes: np.ndarray, first_slice: int
+) -> None:
+    z = y = x = 0
+    for run in range(len(pieces)):
+        length = starts[run + 1] - starts[run]
+        if pieces[run]:
+            at = first_slice + z
+            _absorb(records[pieces[run] - 1], codes[z, y, x], length, (at, y, x), (at, y, x + length - 1))
+        x += length
+        if x == codes.shape[2]:
+            z, y, x = (z + 1, 0, 0) if y + 1 == codes.shape[1] else (z, y + 1, 0)
 
 
-def _merge_records(columns: Iterable[np.ndarray], owner: np.ndarray, count: int) -> np.ndarray:
-    """A row for each owner of some parts: its code, voxels, lowest z, y and x, and highest z, y and x."""
-    records = np.zeros((8, count), np.int64)
-    records[2:5] = 2**31
-    merges = np.maximum, np.add, *[np.minimum] * 3, *[np.maximum] * 3
-    for merge, merged, column in zip(merges, records, columns, strict=True):
-        merge.at(merged, owner, column)
-    return records.T
+@numba.njit(nogil=True, cache=True)
+def _merge_records(merged: np.ndarray, parts: np.ndarray, owners: np.ndarray) -> None:
+    for index, part in enumerate(parts):
+        _absorb(merged[owners[index]], part["code"], part["voxels"], part["low"], part["high"])
+
+
+@numba.njit(nogil=True, cache=True)
+def _absorb(record: np.void, code: int, voxels: int, low: Shape, high: Shape) -> None:
+    for axis in range(3):
+        record["low"][axis] = min(record["low"][axis], low[axis]) if record["voxels"] else low[axis]
+        record["high"][axis] = max(record["high"][axis], high[axis])
+    record["code"] = code
+    record["voxels"] += voxels

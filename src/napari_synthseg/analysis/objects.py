@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from napari_synthseg.analysis.components import Components
-from napari_synthseg.analysis.passes import runs, slab_boxes, slices
+from napari_synthseg.analysis.passes import slab_boxes, slices
 from napari_synthseg.analysis.phases import AXES
+from napari_synthseg.analysis.runs import Runs
 from napari_synthseg.analysis.specimen import Specimen
 from napari_synthseg.analysis.surfaces import surface_tensors
 from napari_synthseg.errors import InputError
@@ -116,8 +117,9 @@ def _touching_border(specimen: Specimen, components: Components) -> Job[np.ndarr
 
 def _add_moments(ids: np.ndarray, first_slice: int, low: np.ndarray, sums: np.ndarray, products: np.ndarray) -> None:
     """Places count from each object's own corner, so that small objects far from the origin lose no digits."""
-    owner, first, length = runs(ids, first_slice)
-    middle = (first - low[owner]).T.astype(float, order="C")
+    runs = Runs.of(ids)
+    owner, length = runs.values, runs.lengths
+    middle = (runs.places(first_slice) - low[owner]).T.astype(float, order="C")
     middle[2] += (length - 1) / 2
     for i in range(3):
         np.add.at(sums[:, i], owner, length * middle[i])

@@ -42,12 +42,3 @@ def cropped(volume: Volume, box: Box) -> Volume:
     z, y, x = (part.start + offset for part, offset in zip(box, volume.offset, strict=True))
     data = LazyArray("The volume", (depth, height, width), volume.data.dtype, load)
     return replace(volume, data=data, offset=(z, y, x))
-
-
-def runs(values: np.ndarray, first_slice: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each run of one value along x in a slab: the value, the (z, y, x) of its first voxel, and its length."""
-    starts = np.ones(values.shape, bool)
-    np.not_equal(values[..., 1:], values[..., :-1], out=starts[..., 1:])
-    flat = np.flatnonzero(starts)
-    z, y, x = np.unravel_index(flat, values.shape)
-    return values.ravel()[flat], np.column_stack([z + first_slice, y, x]), np.diff(flat, append=values.size)

@@ -88,11 +88,12 @@ def survey(labels: Volume, *, zero: Zero | None, mask: Volume | None, planar: bo
     found = _phase_labels(counts, labels, zero)
     codes = np.zeros(_VALUES, np.uint8)
     codes[found] = range(1, len(found) + 1)
+    in_order = found == list(range(1, len(found) + 1))
 
     def load(box: Box) -> np.ndarray:
         values, inside = read(box)
-        coded: np.ndarray = codes[values]
-        return coded if inside is None else coded * inside
+        coded = values if in_order else codes[values]
+        return np.ascontiguousarray(coded if inside is None else coded * inside, np.uint8)
 
     keys = [phase_key(labels, label, place) for place, label in enumerate(found)]
     volume = replace(labels, data=LazyArray("The labels", labels.shape, codes.dtype, load), phases=tuple(keys))

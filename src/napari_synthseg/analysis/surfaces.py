@@ -15,6 +15,7 @@ from napari_synthseg.volumes.volume import Array
 _SIGMA = 1.1  # of the window for a normal, in the longest voxel edge, whose steps it has to smooth over
 _LARGEST_SIGMA = 3.3  # in voxels along any one axis, which bounds the cost
 _WINDOW = 2.5  # its radius in sigmas
+_LANES = 32  # a window is filled up with zeros to a multiple of this, so that vector instructions take all of it
 
 
 def surface_tensors(specimen: Specimen, regions: Array, count: int, *, pairwise: bool) -> Job[np.ndarray]:
@@ -39,7 +40,8 @@ def surface_tensors(specimen: Specimen, regions: Array, count: int, *, pairwise:
             extent = np.array([stop - start, *shape[1:]])
             extent[axis] += axis > 0 or stop == shape[0]  # a slab owns the faces below its slices
             area = specimen.cell / spacing[axis]
-            _add_faces(padded.ravel(), reach @ steps, extent, steps, axis, offsets @ steps, weights, area, tensors)
+            window = ((offsets + reach) @ steps).astype(np.uint64), weights
+            _add_faces(padded.ravel(), reach @ steps, extent, steps, axis, *window, area, tensors)
         yield Progress("Measuring interfaces" if pairwise else "Measuring surfaces", stop, shape[0])
     return tensors
 
@@ -55,10 +57,12 @@ def _gradient_window(
     gaussian = np.exp(-squares[near, None] / 2)
     gradient = places[near] * gaussian
     slopes = (gradient * places[near]).sum(axis=0) * spacing
-    return offsets[near], np.hstack([gaussian, gradient / np.where(slopes > 0, slopes, 1)]).T.astype(np.float32, "C")
+    weights = np.hstack([gaussian, gradient / np.where(slopes > 0, slopes, 1)])
+    spare = (0, -len(weights) % _LANES), (0, 0)
+    return np.pad(offsets[near], spare), np.pad(weights, spare).T.astype(np.float32, "C")
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def _add_faces(
     voxels: np.ndarray,
     first: int,
@@ -70,19 +74,22 @@ def _add_faces(
     area: float,
     tensors: np.ndarray,
 ) -> None:
-    pairwise, window = tensors.shape[1] > 1, np.empty(len(offsets), np.int32)
+    """`offsets` count from the window's corner, which lies `first` before its voxel."""
+    pairwise, step = tensors.shape[1] > 1, steps[axis]
+    window, faces = np.empty(len(offsets), voxels.dtype), np.empty(extent[2] + 1, np.uint64)
     for z in range(extent[0]):
         for y in range(extent[1]):
-            row = first + z * steps[0] + y * steps[1]
-            for at in range(row, row + extent[2]):
-                above, below = voxels[at], voxels[at - steps[axis]]
-                if above == below:
-                    continue
+            row, count = z * steps[0] + y * steps[1], 0
+            # Without a branch, and with unsigned indices, which need no check for counting from the end.
+            for x in range(extent[2]):
+                faces[np.uint64(count)] = row + x
+                count += voxels[np.uint64(first + row + x)] != voxels[np.uint64(first + row + x - step)]
+            for face in range(count):
+                corner = faces[face]
+                above, below = voxels[corner + np.uint64(first)], voxels[corner + np.uint64(first - step)]
                 for index in range(len(offsets)):
-                    window[index] = voxels[at + offsets[index]]
-                # From the centre of one side to that of the other, so that a third region nearby has no say.
-                high, low = _centre(window, above, weights), _centre(window, below, weights)
-                gz, gy, gx = high[0] - low[0], high[1] - low[1], high[2] - low[2]
+                    window[index] = voxels[corner + offsets[index]]
+                gz, gy, gx = _between_centres(window, below, above, weights)
                 gradient, square = (gz, gy, gx), gz * gz + gy * gy + gx * gx
                 if square == 0:
                     continue
@@ -94,13 +101,13 @@ def _add_faces(
                         tensors[below, above * pairwise, i, j] += share
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
-def _centre(window: np.ndarray, region: int, weights: np.ndarray) -> tuple[float, float, float]:
-    total = z = y = x = np.float32(0)
+@numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def _between_centres(window: np.ndarray, below: int, above: int, weights: np.ndarray) -> tuple[float, float, float]:
+    """From the centre of one side to that of the other, so that a third region nearby has no say."""
+    low = low_z = low_y = low_x = high = high_z = high_y = high_x = np.float32(0)
     for index in range(len(window)):
-        inside = np.float32(window[index] == region)
-        total += inside * weights[0, index]
-        z += inside * weights[1, index]
-        y += inside * weights[2, index]
-        x += inside * weights[3, index]
-    return float(z / total), float(y / total), float(x / total)
+        under, over = np.float32(window[index] == below), np.float32(window[index] == above)
+        weight, z, y, x = weights[0, index], weights[1, index], weights[2, index], weights[3, index]
+        low, low_z, low_y, low_x = low + under * weight, low_z + under * z, low_y + under * y, low_x + under * x
+        high, high_z, high_y, high_x = high + over * weight, high_z + over * z, high_y + over * y, high_x + over * x
+    return float(high_z / high - low_z / low), float(high_y / high - low_y / low), float(high_x / high - low_x / low)

@@ -5,21 +5,18 @@ is placed between the voxels, and each ball moves off the grid to where it is la
 """
 
 from dataclasses import dataclass
-from itertools import chain
 
 import numba
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
+from napari_synthseg.analysis.balls import Boundary, grow_balls, paint_balls
 from napari_synthseg.analysis.passes import connected_parts
 from napari_synthseg.analysis.specimen import Specimen
 from napari_synthseg.progress import Job, Progress
 
 _SMOOTHING = 0.8  # sigma in voxels, which takes the steps out of a boundary
 _RIDGE_SLOPE = 0.93  # where the distance to the boundary rises faster than this, a larger ball covers the voxel
-_CLIMB = (0.5, 0.25, 0.125)  # a ball's moves away from the boundary, in voxels
-_CONTACT = 1.0  # how near to a ball the boundary counts as touching it, in voxels
 _BATCH = 2000  # balls between two reports of progress
 _BINS = 60
 
@@ -64,26 +61,21 @@ def _fill_with_balls(phase: np.ndarray, spacing: np.ndarray, values: np.ndarray)
     # A voxel in a corner that no ball reaches keeps the ball centred on itself.
     np.maximum(2 * distance - spacing.min(), 0, out=values[as_3d])
     ridge = _ridge(distance, spacing_3d)
-    places, clearances = (
-        np.argwhere(ridge),
-        distance[ridge] - spacing.min() / 4,
-    )  # a little short of the nearest other voxel
+    # Each a little short of the nearest other voxel.
+    places, clearances = np.argwhere(ridge), distance[ridge] - spacing.min() / 4
     del distance, ridge
-    points, normals = _boundary(phase, spacing)
-    boundary, covered = KDTree(points, leafsize=32, balanced_tree=False), (~phase).astype(np.uint8)[as_3d]
+    points, normals = (np.pad(vectors, ((0, 0), (flat, 0))) for vectors in _boundary(phase, spacing))
+    boundary, covered = Boundary.of(points, normals, spacing_3d), (~phase).astype(np.uint8)[as_3d]
     largest_first = np.argsort(-clearances, kind="stable")
     for start in range(0, len(places), _BATCH):
         yield Progress("", start, len(places))
         batch = largest_first[start : start + _BATCH]
-        centres = places[batch] * spacing_3d
+        centres, radii = places[batch] * spacing_3d, clearances[batch]
         # Most balls lie within the larger ones together, and are not worth refining.
-        centres = centres[_paint(covered, centres, clearances[batch], np.ones(len(batch), np.uint8), spacing_3d)]
-        if len(centres):
-            centres[:, flat:], radii = _grow(centres[:, flat:], boundary, spacing)
-            limits = radii + _CONTACT * spacing.max()
-            radii = np.maximum(radii, _mean_reach(centres[:, flat:], limits, boundary, normals))
-            # Half a voxel more takes in the voxels that a ball would miss only because they are cubes.
-            _paint(values[as_3d], centres, radii + spacing.min() / 2, (2 * radii).astype(np.float32), spacing_3d)
+        worthy = paint_balls(covered, centres, radii, np.ones(len(batch), np.uint8), spacing_3d)
+        centres, radii = grow_balls(centres[worthy], radii[worthy] + spacing.min() / 4, boundary, spacing_3d)
+        # Half a voxel more takes in the voxels that a ball would miss only because they are cubes.
+        paint_balls(values[as_3d], centres, radii + spacing.min() / 2, (2 * radii).astype(np.float32), spacing_3d)
     values *= phase
 
 
@@ -106,28 +98,6 @@ def _boundary(phase: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.nd
     return places * spacing, normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12)
 
 
-def _grow(centres: np.ndarray, boundary: KDTree, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    distance, nearest = boundary.query(centres)
-    best, radii = centres.copy(), distance.copy()
-    for step in _CLIMB:
-        away = (centres - boundary.data[nearest]) / np.maximum(distance, 1e-9)[:, None]
-        centres = centres + away * step * np.linalg.norm(away * spacing, axis=1, keepdims=True)
-        distance, nearest = boundary.query(centres)
-        larger = distance > radii
-        best[larger], radii[larger] = centres[larger], distance[larger]
-    return best, radii
-
-
-def _mean_reach(centres: np.ndarray, limits: np.ndarray, boundary: KDTree, normals: np.ndarray) -> np.ndarray:
-    """The mean distance to the tangent planes within `limits`. The nearest bump alone makes round things too thin."""
-    near = boundary.query_ball_point(centres, limits, return_sorted=False)
-    counts = np.fromiter(map(len, near), int)
-    points, ball = np.fromiter(chain.from_iterable(near), int), np.repeat(np.arange(len(near)), counts)
-    reach = np.einsum("ij,ij->i", boundary.data[points] - centres[ball], normals[points])
-    mean: np.ndarray = np.bincount(ball, reach) / counts
-    return mean
-
-
 @numba.njit(nogil=True, cache=True)
 def _ridge(distance: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     ridge = distance > 0
@@ -140,31 +110,3 @@ def _ridge(distance: np.ndarray, spacing: np.ndarray) -> np.ndarray:
                 for x in range(max(0, -dx), min(width, width - dx)):
                     ridge[z, y, x] &= distance[z + dz, y + dy, x + dx] - distance[z, y, x] <= rise
     return ridge
-
-
-@numba.njit(nogil=True, cache=True)
-def _paint(
-    values: np.ndarray, centres: np.ndarray, radii: np.ndarray, levels: np.ndarray, spacing: np.ndarray
-) -> np.ndarray:
-    """Raise the voxels in each ball to its level. The result says which balls raised any."""
-    raised = np.zeros(len(radii), np.bool_)
-    for ball in range(len(radii)):
-        centre, square, level, any_lower = centres[ball], radii[ball] ** 2, levels[ball], False
-        for z in range(*_covered(centre[0], square, spacing[0], values.shape[0])):
-            disc = square - (z * spacing[0] - centre[0]) ** 2
-            for y in range(*_covered(centre[1], disc, spacing[1], values.shape[1])):
-                chord = disc - (y * spacing[1] - centre[1]) ** 2
-                start, stop = _covered(centre[2], chord, spacing[2], values.shape[2])
-                row = values[z, y, start:stop]
-                for x in range(len(row)):
-                    any_lower |= row[x] < level
-                    row[x] = max(row[x], level)
-        raised[ball] = any_lower
-    return raised
-
-
-@numba.njit(nogil=True, cache=True)
-def _covered(centre: float, square: float, spacing: float, length: int) -> tuple[int, int]:
-    reach = np.sqrt(max(square, 0.0))
-    start, stop = int(np.ceil((centre - reach) / spacing)), int(np.floor((centre + reach) / spacing)) + 1
-    return max(start, 0), max(min(stop, length), 0)
