@@ -2,15 +2,30 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.inference.segmenter import Segmenter, TileResult
+from napari_synthseg.networks.device import choose_device
 from napari_synthseg.volumes import Box
 
 Note = TypeVar("Note")
+Item = TypeVar("Item", bound=tuple[Any, ...])
+
+
+def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
+    """Make each item in another thread, while the one before it is in use. Closing does not wait for that thread."""
+    source, thread = iter(items), ThreadPoolExecutor(1)
+    try:
+        coming = thread.submit(lambda: next(source, None))
+        while (item := coming.result()) is not None:
+            coming = thread.submit(lambda: next(source, None))
+            yield item
+    finally:
+        thread.shutdown(wait=False)
 
 
 def run_tiles(
@@ -18,8 +33,9 @@ def run_tiles(
 ) -> Generator[tuple[Note, TileResult], None, None]:
     """Each task is a note to hand back, greys and their core. Tasks are drawn only as fast as they are done."""
     if scheduler is None:
-        for note, greys, core in tasks:
-            yield note, segmenter(greys, core)
+        results = ((note, segmenter(greys, core)) for note, greys, core in tasks)
+        # A GPU goes on to the next tile while the caller writes this one. A CPU has no cores to spare for that.
+        yield from ahead(results) if choose_device(segmenter.device).type == "cuda" else results
         return
     try:
         from distributed import Client

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from napari_synthseg.inference.tiles import Tile, box_shape, plan_tiles, relative
-from napari_synthseg.inference.views import probabilities, strides
+from napari_synthseg.inference.views import probabilities, strides, winners
 from napari_synthseg.networks.device import choose_device
 from napari_synthseg.networks.model import Model
 from napari_synthseg.volumes import Box, Shape
 
-# A tile's logits and their softmax are the largest arrays, so more phases need smaller tiles.
-_VALUES_A_TILE = 48_000_000
+_EDGES = {2: 1536, 3: 256}  # of a core. Longer ones would save little halo, and the greys of three tiles are in memory.
+_BYTES_A_TILE = 200_000_000  # of the probabilities that are held for a core, so that many phases need smaller tiles
 
 
 class TileResult(NamedTuple):
@@ -33,8 +33,8 @@ class Segmenter:
     def tiles(self, shape: Shape, region: Box, edge: int | None = None) -> list[Tile]:
         network = self.model.network
         if edge is None:
-            context = (_VALUES_A_TILE / max(network.phases, 4)) ** (1 / network.dimensions)
-            edge = min(int(context) - (0 if network.sweep else 2 * network.halo), 1536)  # a sweep holds only the core
+            held = network.phases * (4 if network.sweep else self.with_probabilities) + 1
+            edge = min(int((_BYTES_A_TILE / held) ** (1 / network.dimensions)), _EDGES[network.dimensions])
         return plan_tiles(
             shape,
             region,
@@ -45,20 +45,26 @@ class Segmenter:
 
     def __call__(self, greys: np.ndarray, core: Box) -> TileResult:
         """Segment the core of a block of scaled greys."""
-        shares = self._probabilities(greys, core)
-        labels = (shares.max(0).indices.byte() + 1).cpu().numpy()
-        return TileResult(labels, (shares * 255).round().byte().cpu().numpy() if self.with_probabilities else None)
+        values = self._bytes(greys, core)
+        return TileResult(values[0], values[1:] if self.with_probabilities else None)
 
-    def _probabilities(self, greys: np.ndarray, core: Box) -> torch.Tensor:
-        network = self.model.network.place(choose_device(self.device))
+    def _summary(self, shares: torch.Tensor) -> torch.Tensor:
+        labels = winners(shares)
+        return torch.cat([labels, (shares * 255).round_().byte()]) if self.with_probabilities else labels
+
+    def _bytes(self, greys: np.ndarray, core: Box) -> np.ndarray:
+        """The labels, and then any probabilities. Only these leave the device."""
+        network, square = self.model.network.place(choose_device(self.device)), self.model.recipe.square_pixels
         try:
-            square = self.model.recipe.square_pixels
-            return probabilities(network, greys, views=self.views, square_pixels=square, core=core)
+            values = probabilities(
+                network, greys, views=self.views, square_pixels=square, core=core, summary=self._summary
+            )
+            return values.cpu().numpy()
         except torch.OutOfMemoryError:
             if max(box_shape(core)) <= network.stride:
                 raise
-        shares = torch.empty(network.phases, *box_shape(core))
+        joined = np.empty((1 + network.phases * self.with_probabilities, *box_shape(core)), np.uint8)
         depth, height, width = greys.shape
         for part in self.tiles((depth, height, width), core, edge=(max(box_shape(core)) + 1) // 2):
-            shares[:, *relative(part.core, core)] = self._probabilities(greys[part.context], part.inner).cpu()
-        return shares
+            joined[:, *relative(part.core, core)] = self._bytes(greys[part.context], part.inner)
+        return joined

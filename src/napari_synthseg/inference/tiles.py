@@ -34,7 +34,7 @@ def relative(box: Box, origin: Box) -> Box:
 
 
 def plan_tiles(shape: Shape, region: Box, *, edge: Shape, halo: Shape, stride: Shape) -> list[Tile]:
-    """Cover a region with the fewest equal tiles whose cores are at most `edge` long.
+    """Cover a region with tiles whose cores are `edge` long, rounded up to the stride. The last may be shorter.
 
     Contexts start on multiples of the stride, so the network's coarse grids lie the same way in every tile and the
     result does not depend on the tiling.
@@ -44,8 +44,7 @@ def plan_tiles(shape: Shape, region: Box, *, edge: Shape, halo: Shape, stride: S
 
 
 def _spans(length: int, wanted: slice, edge: int, halo: int, stride: int) -> list[tuple[slice, slice]]:
-    extent = wanted.stop - wanted.start
-    step = math.ceil(extent / math.ceil(extent / edge) / stride) * stride
+    step = math.ceil(edge / stride) * stride
     spans = []
     for start in range(wanted.start, wanted.stop, step):
         stop = min(start + step, wanted.stop)

@@ -6,6 +6,10 @@ import torch
 
 from napari_synthseg.errors import InputError
 
+_CACHED_VOXELS = 2**19
+_GPU_VOXELS = 2**25
+_BYTES_A_VOXEL = 500  # of a slab, with four views and room to spare
+
 
 @cache
 def choose_device(name: str = "auto") -> torch.device:
@@ -25,11 +29,28 @@ def describe(device: torch.device) -> str:
 
 def fast_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware multiplies it natively, and float32 elsewhere."""
+    return torch.autocast(device.type, dtype=torch.bfloat16, enabled=_multiplies_bfloat16(device))
+
+
+def inference_type(device: torch.device) -> torch.dtype:
+    """CUDA takes float16, which is as fast there and rounds eight times finer. Only gradients need bfloat16's range."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, dtype=torch.bfloat16, enabled=native)
+        return torch.float16
+    return torch.bfloat16 if _multiplies_bfloat16(device) else torch.float32
+
+
+def slab_voxels(device: torch.device) -> int:
+    """How many voxels to infer at once: few enough for a CPU's cache, and on a GPU enough to hide each launch."""
+    if device.type != "cuda":
+        return _CACHED_VOXELS if device.type == "cpu" else _GPU_VOXELS // 8
+    unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return min((torch.cuda.mem_get_info(device)[0] + unused) // _BYTES_A_VOXEL, _GPU_VOXELS)
+
+
+def _multiplies_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def _fault(name: str) -> str | None:

@@ -10,9 +10,9 @@ import zarr
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.matching import check_voxel_size, match_greys
-from napari_synthseg.fitting.survey import read_scaled, take_survey
+from napari_synthseg.fitting.survey import take_survey
 from napari_synthseg.imaging.greyscale import GreyScale
-from napari_synthseg.inference.execution import run_tiles
+from napari_synthseg.inference.execution import ahead, run_tiles
 from napari_synthseg.inference.segmenter import Segmenter
 from napari_synthseg.inference.tiles import Tile, box_shape, relative, whole
 from napari_synthseg.networks.model import Model
@@ -90,10 +90,10 @@ def segment_tiles(
         tiles.sort(key=lambda tile: _distance(tile, nearest_to))
 
     def tasks() -> Iterator[tuple[tuple[int, np.ndarray], np.ndarray, Box]]:
-        for index, tile in enumerate(tiles):
-            greys, inside = read_scaled(scan, tile.context, match.mask, match.scale)
+        blocks = ahead(_read_tile(scan, tile, match) for tile in tiles)
+        for index, (tile, (greys, inside)) in enumerate(zip(tiles, blocks, strict=True)):
             if not (skip and skip(tile.core, greys)):
-                yield (index, inside[tile.inner]), greys, tile.inner
+                yield (index, inside), greys, tile.inner
 
     yield Progress("Segmenting", 0, len(tiles))
     with closing(run_tiles(segmenter, tasks(), scheduler)) as results:
@@ -128,6 +128,15 @@ def blank_labels(shape: tuple[int, ...]) -> Any:
     if np.prod(shape) <= _UNCOMPRESSED:
         return np.zeros(shape, dtype=np.uint8)
     return zarr.zeros(shape, chunks=CHUNKS, dtype=np.uint8)
+
+
+def _read_tile(scan: Volume, tile: Tile, match: Match) -> tuple[np.ndarray, np.ndarray]:
+    """Its context as the network sees it, and which voxels of its core are in the sample."""
+    stored = scan.read(tile.context)
+    greys, inside = np.empty(stored.shape, np.float32), match.mask.inside(tile.context, stored)
+    for z, plane in enumerate(stored):  # a slice stays in the processor's cache
+        np.multiply(match.scale.apply(plane), inside[z], out=greys[z])
+    return greys, inside[tile.inner].copy()
 
 
 def _within(scan: Volume, region: Box | None) -> Box:
