@@ -59,16 +59,16 @@ class FoldedUNet(Network):
         self.head.bias.view(self.phases, -1).add_(self.head.bias.new_tensor(biases)[:, None])
 
     def forward(self, greys: Tensor) -> Tensor:
-        features = functional.relu(self.stem(self._fold(greys)))
+        features = functional.silu(self.stem(self._fold(greys)))
         skips = []
         for down, encode in zip(self.down, self.encode, strict=True):
             skips.append(features)
-            features = functional.relu(down(features))
-            features = features + functional.relu(encode(features))
-        features = features + functional.relu(self.bottom(features))
+            features = functional.silu(down(features))
+            features = features + functional.silu(encode(features))
+        features = features + functional.silu(self.bottom(features))
         for up, decode, skip in zip(reversed(self.up), reversed(self.decode), reversed(skips), strict=True):
             features = skip + functional.interpolate(up(features), scale_factor=2.0)
-            features = features + functional.relu(decode(features))
+            features = features + functional.silu(decode(features))
         return self._unfold(self.head(features))
 
     def _fold(self, images: Tensor) -> Tensor:
