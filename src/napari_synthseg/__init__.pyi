@@ -1,14 +1,18 @@
+from .api.analysis import error_map as error_map
 from .api.analysis import measure as measure
 from .api.analysis import report as report
 from .api.analysis import score as score
 from .api.analysis import series as series
 from .api.reconstruction import reconstruct as reconstruct
+from .api.segmentation import convert as convert
 from .api.segmentation import export as export
 from .api.segmentation import fit as fit
 from .api.segmentation import generate as generate
+from .api.segmentation import probabilities as probabilities
 from .api.segmentation import refine as refine
 from .api.segmentation import run as run
 from .api.segmentation import segment as segment
+from .api.segmentation import table as table
 from .api.segmentation import train as train
 from .errors import InputError as InputError
 from .networks.model import Model as Model
@@ -19,6 +23,7 @@ from .recipe import Phase as Phase
 from .recipe import Recipe as Recipe
 from .recipe import read_recipe as read_recipe
 from .recipe import write_recipe as write_recipe
+from .recipe.method import Method as Method
 from .samples.composite import sample as sample
 from .volumes import Volume as Volume
 from .volumes import read_volume as read_volume

@@ -90,3 +90,16 @@ def test_help_loads_no_heavy_library():
     code = "import sys, napari_synthseg.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"napari", "numba", "numpy", "qtpy", "torch"} & set(loaded)
+
+
+def test_a_probability_cut_at_128_is_the_labels(command, briefly, discs):
+    synthseg.write_recipe("two.toml", discs.recipe.model_copy(update={"phases": discs.recipe.phases[:2]}))
+    tifffile.imwrite("strokes.tif", 1 + (discs.truth.read()[0] == 2).astype(np.uint8))
+    with briefly(15):
+        command("train two.toml --scan scan.tif --strokes strokes.tif --labels-only --out two.safetensors")
+    command("segment scan.tif --model two.safetensors --out labels.tif --probabilities maps/{name}")
+    bright = tifffile.imread("maps/scan/probability-2.tif")
+    assert bright.dtype == np.uint8 and len(np.unique(bright)) > 50
+    decided = bright != tifffile.imread("maps/scan/probability-1.tif")
+    np.testing.assert_array_equal((bright >= 128)[decided], (tifffile.imread("labels.tif") == 2)[decided])
+    np.testing.assert_array_equal(synthseg.probabilities("scan.tif", "two.safetensors")["bright"].read()[0], bright)

@@ -16,13 +16,21 @@ from napari_synthseg.progress import finish
 from napari_synthseg.volumes import Volume
 from napari_synthseg.workflow.measure import measure_volume
 from napari_synthseg.workflow.report import write_report, write_series_report
-from napari_synthseg.workflow.score import score_volumes
+from napari_synthseg.workflow.score import error_volume, score_volumes
 from napari_synthseg.workflow.series import measure_series, read_series
 
 
 def score(labels: VolumeLike, truth: VolumeLike) -> Scores:
     """Dice, IoU and accuracy over the voxels where the truth is not 0."""
     return finish(score_volumes(as_volume(labels), as_volume(truth)))
+
+
+def error_map(labels: VolumeLike, truth: VolumeLike, label: int, *, by_true_phase: bool = False) -> Volume:
+    """One phase's true positives as 1, false positives as 2 and false negatives as 3.
+
+    With `by_true_phase`, its false positives alone, each with its true label.
+    """
+    return error_volume(as_volume(labels), as_volume(truth), label, by_true_phase=by_true_phase)
 
 
 def measure(labels: VolumeLike, *, mask: VolumeLike | None = None, **settings: Any) -> Measurements:

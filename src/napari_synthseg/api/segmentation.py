@@ -4,11 +4,14 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+import pandas as pd
+
 from napari_synthseg.api.inputs import VolumeLike, as_volume
 from napari_synthseg.files import PathLike
 from napari_synthseg.networks.model import Model, read_model
 from napari_synthseg.progress import Progress, finish
 from napari_synthseg.recipe import Click, Recipe, read_clicks, read_recipe
+from napari_synthseg.recipe.method import DEFAULT_METHOD, Method
 from napari_synthseg.training.settings import Effort
 from napari_synthseg.volumes import Box, Shape, Volume, write_volume
 from napari_synthseg.volumes.mask import SampleMask
@@ -16,6 +19,9 @@ from napari_synthseg.workflow import fit as fitting
 from napari_synthseg.workflow import generate as generating
 from napari_synthseg.workflow import run as running
 from napari_synthseg.workflow import segment as segmenting
+from napari_synthseg.workflow.conditioning import converted
+from napari_synthseg.workflow.probabilities import probability_maps
+from napari_synthseg.workflow.table import table_two
 from napari_synthseg.workflow.train import prepare_refinement, prepare_training
 
 RecipeLike: TypeAlias = Recipe | PathLike
@@ -34,12 +40,18 @@ def run(
     views: int = 4,
     device: str = "auto",
     mask: SampleMask | None = None,
+    method: Method = DEFAULT_METHOD,
+    geometry: VolumeLike | None = None,
     report: Report = None,
 ) -> running.Result:
     """Fit, train and segment. The result has `labels`, `model` and `findings`."""
     recipe = _as_recipe(recipe)
     inputs = as_volume(scan), recipe, _as_clicks(clicks, recipe), _optional(strokes)
-    return finish(running.run(*inputs, effort=effort, seed=seed, views=views, device=device, mask=mask), report)
+    shapes = _optional(geometry)
+    job = running.run(
+        *inputs, effort=effort, seed=seed, views=views, device=device, mask=mask, method=method, geometry=shapes
+    )
+    return finish(job, report)
 
 
 def fit(scan: VolumeLike, recipe: RecipeLike, clicks: ClicksLike = (), strokes: VolumeLike | None = None) -> Recipe:
@@ -48,9 +60,11 @@ def fit(scan: VolumeLike, recipe: RecipeLike, clicks: ClicksLike = (), strokes: 
     return finish(fitting.fit(as_volume(scan), recipe, _as_clicks(clicks, recipe), _optional(strokes))).recipe
 
 
-def generate(recipe: RecipeLike, shape: Shape | None = None, *, seed: int = 0) -> generating.Synthetic:
-    """A synthetic `image` and its exact `labels`."""
-    return finish(generating.generate(_as_recipe(recipe), shape, seed=seed))
+def generate(
+    recipe: RecipeLike, shape: Shape | None = None, *, seed: int = 0, geometry: VolumeLike | None = None
+) -> generating.Synthetic:
+    """A synthetic `image` and its exact `labels`. `geometry` is labels to image in place of the recipe's shapes."""
+    return finish(generating.generate(_as_recipe(recipe), shape, seed=seed, geometry=_optional(geometry)))
 
 
 def train(
@@ -63,13 +77,16 @@ def train(
     seed: int = 0,
     device: str = "auto",
     mask: SampleMask | None = None,
+    method: Method = DEFAULT_METHOD,
+    geometry: VolumeLike | None = None,
     report: Report = None,
 ) -> Model:
     """A model for a scan, or without one, for the greys that the recipe gives."""
     recipe = _as_recipe(recipe)
     inputs = recipe, _optional(scan), _as_clicks(clicks, recipe), _optional(strokes)
-    trainer = finish(prepare_training(*inputs, effort=effort, seed=seed, device=device, mask=mask), report)
-    return finish(trainer.run(), report)
+    shapes = _optional(geometry)
+    job = prepare_training(*inputs, effort=effort, seed=seed, device=device, mask=mask, method=method, geometry=shapes)
+    return finish(finish(job, report).run(), report)
 
 
 def refine(
@@ -81,12 +98,14 @@ def refine(
     seed: int = 0,
     device: str = "auto",
     mask: SampleMask | None = None,
+    geometry: VolumeLike | None = None,
     report: Report = None,
 ) -> Model:
     """A new model that has taken in corrections. The given one is left as it was."""
     model = _as_model(model)
     inputs = model, as_volume(scan), _as_clicks(clicks, model.recipe), _optional(strokes)
-    return finish(finish(prepare_refinement(*inputs, seed=seed, device=device, mask=mask), report).run(), report)
+    job = prepare_refinement(*inputs, seed=seed, device=device, mask=mask, geometry=_optional(geometry))
+    return finish(finish(job, report).run(), report)
 
 
 def segment(
@@ -104,6 +123,43 @@ def segment(
     scan, model = as_volume(scan), _as_model(model)
     match = finish(segmenting.match_scan(scan, model, _as_clicks(clicks, model.recipe), mask=mask), report)
     return finish(segmenting.segment(scan, model, match, views=views, region=region, device=device), report)
+
+
+def probabilities(
+    scan: VolumeLike,
+    model: Model | PathLike,
+    clicks: ClicksLike = (),
+    *,
+    views: int = 4,
+    device: str = "auto",
+    mask: SampleMask | None = None,
+    report: Report = None,
+) -> dict[str, Volume]:
+    """As `segment`, but each phase's probability by its name, in 8 bits with 255 for 1."""
+    scan, model = as_volume(scan), _as_model(model)
+    match = finish(segmenting.match_scan(scan, model, _as_clicks(clicks, model.recipe), mask=mask), report)
+    return finish(probability_maps(scan, model, match, views=views, device=device), report)
+
+
+def convert(scan: VolumeLike, *, window: tuple[float, float] | None = None, denoise: float | None = None) -> Volume:
+    """The scan in 8 bits, made as it is read. `window` is the greys that become 0 and 255, and is found if absent."""
+    return converted(as_volume(scan), window, denoise)[0]
+
+
+def table(
+    folder: PathLike,
+    real: PathLike | None = None,
+    *,
+    fraction: float,
+    denoise: float | None = None,
+    effort: Effort = "standard",
+    seed: int = 0,
+    device: str = "auto",
+    report: Report = None,
+) -> pd.DataFrame:
+    """Table 2 of Tsamos et al., at a fraction of their training. `real` is a folder with a scan and its truth."""
+    job = table_two(folder, real, fraction=fraction, denoise=denoise, effort=effort, seed=seed, device=device)
+    return finish(job, report)
 
 
 def export(path: PathLike, volume: Volume) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from napari_synthseg.cli import generate, gui, measure, reconstruct, run, score, segment, train
+from napari_synthseg.cli import convert, generate, gui, measure, reconstruct, run, score, segment, table, train
 from napari_synthseg.cli.console import console
 from napari_synthseg.errors import InputError
 
@@ -25,6 +25,8 @@ app.command()(score.score)
 app.command()(measure.measure)
 app.command()(measure.series)
 app.command()(reconstruct.reconstruct)
+app.command()(convert.convert)
+app.command()(table.table)
 
 
 def main() -> None:

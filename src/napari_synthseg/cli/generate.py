@@ -14,10 +14,11 @@ def generate(
     recipe: Annotated[str, typer.Argument(help=options.RECIPE_HELP)],
     out: options.Folder,
     shape: Annotated[
-        str | None, typer.Option(metavar="Z,Y,X", help="128,128,128 by default, or 512,512 in 2D.")
+        str | None, typer.Option(metavar="Z,Y,X", help="128,128,128 by default, 512,512 in 2D, or the geometry's.")
     ] = None,
     seed: options.Seed = 0,
     suffix: Annotated[str, typer.Option(help="The format: tif, raw or zarr.")] = "tif",
+    geometry: options.Geometry = None,
 ) -> None:
     """Generate a synthetic scan. Writes image.tif and labels.tif."""
     from napari_synthseg.recipe import read_recipe
@@ -27,8 +28,9 @@ def generate(
     material = read_recipe(recipe)
     paths = [out / f"{name}.{suffix.lstrip('.')}" for name in ("image", "labels")]
     for path in paths:
-        check_output(path, options.given(recipe))
-    synthetic = with_progress(workflow.generate(material, _parse_shape(shape) if shape else None, seed=seed))
+        check_output(path, options.given(recipe, geometry))
+    size = _parse_shape(shape) if shape else None
+    synthetic = with_progress(workflow.generate(material, size, seed=seed, geometry=options.load_volume(geometry)))
     for path, volume in zip(paths, synthetic, strict=True):
         with_progress(write_volume(path, volume))
     rows = [(name, f"{share:.2%}") for name, share in zip(material.names, synthetic.fractions, strict=True)]

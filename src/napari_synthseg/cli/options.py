@@ -23,6 +23,13 @@ class ViewsChoice(StrEnum):
     multi = "4"
 
 
+class NetworkChoice(StrEnum):
+    default = "default"
+    single = "single-unet"
+    triple = "triple-unet"
+    wood = "wood-unet"
+
+
 RECIPE_HELP = "A TOML file, or a preset's name."
 SCAN_HELP = "A TIFF, a folder of slices, or a raw, NRRD, HDF5 or OME-Zarr volume."
 
@@ -34,6 +41,25 @@ Views = Annotated[ViewsChoice, typer.Option(help="1 for SingleView; 4 for MultiV
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Mask = Annotated[str, typer.Option(help="What is sample: auto, none, cylinder, or a file that is 0 outside.")]
 Folder = Annotated[Path, typer.Option(help="The folder to write to.")]
+
+_PANEL = "Other methods"
+Network = Annotated[
+    NetworkChoice, typer.Option(help="Ours, or a paper's, with its training and inference.", rich_help_panel=_PANEL)
+]
+LabelsOnly = Annotated[
+    bool, typer.Option("--labels-only", help="Learn from --strokes alone, sparse or dense.", rich_help_panel=_PANEL)
+]
+Augment = Annotated[bool, typer.Option(help="The paper's augmentations.", rich_help_panel=_PANEL)]
+Fraction = Annotated[
+    float | None, typer.Option(help="How much of the paper's training, in place of --effort.", rich_help_panel=_PANEL)
+]
+Denoise = Annotated[
+    float | None,
+    typer.Option(metavar="SIGMA", help="Non-local means, in 8-bit greys. The paper took 8.", rich_help_panel=_PANEL),
+]
+Geometry = Annotated[
+    Path | None, typer.Option(help="Labels to image, in place of the recipe's shapes.", rich_help_panel=_PANEL)
+]
 
 
 def load_clicks(path: Path | None, recipe: "Recipe") -> "list[Click]":

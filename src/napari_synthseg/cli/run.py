@@ -21,15 +21,25 @@ def run(
     views: options.Views = options.ViewsChoice.multi,
     mask: options.Mask = "auto",
     device: options.Device = "auto",
+    network: options.Network = options.NetworkChoice.default,
+    labels_only: options.LabelsOnly = False,
+    augment: options.Augment = True,
+    fraction: options.Fraction = None,
+    denoise: options.Denoise = None,
+    geometry: options.Geometry = None,
 ) -> None:
     """Fit, train and segment. Writes labels.tif, model.safetensors and the fitted recipe.toml."""
     from napari_synthseg.recipe import read_recipe
+    from napari_synthseg.recipe.method import Method
     from napari_synthseg.volumes import read_volume
     from napari_synthseg.workflow import run as workflow
     from napari_synthseg.workflow.run_folder import LABELS, MODEL, RECIPE
 
+    method = Method.of(
+        network=network.value, labels_only=labels_only, augment=augment, fraction=fraction, denoise=denoise
+    )
     material, volume = read_recipe(recipe), read_volume(scan)
-    workflow.check_folder(out, options.given(scan, recipe, clicks, strokes, mask))
+    workflow.check_folder(out, options.given(scan, recipe, clicks, strokes, mask, geometry))
     job = workflow.run(
         volume,
         material,
@@ -40,6 +50,8 @@ def run(
         views=int(views),
         device=device,
         mask=options.load_mask(mask, volume),
+        method=method,
+        geometry=options.load_volume(geometry),
     )
     result = with_progress(job)
     with_progress(workflow.save_result(out, result))

@@ -1,5 +1,6 @@
 """`synthseg segment`"""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -26,28 +27,46 @@ def segment(
     scheduler: Annotated[
         str | None, typer.Option(help="The address of a Dask scheduler to share the tiles out.")
     ] = None,
+    probabilities: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help=f"Also write each phase's 8-bit probability. May hold {_NAME}.")
+    ] = None,
 ) -> None:
     """Segment a scan, or a series of them, with a trained model. A run that was killed goes on where it stopped."""
     from napari_synthseg.networks.model import read_model
     from napari_synthseg.volumes import check_output, read_volume
+    from napari_synthseg.workflow.probabilities import probability_files
     from napari_synthseg.workflow.resume import segment_to_file
     from napari_synthseg.workflow.segment import match_scan
 
+    trained = read_model(model)
     outputs = [Path(out.replace(_NAME, scan.stem)) for scan in scans]
-    if len(set(outputs)) < len(outputs):
-        raise InputError(f"Each scan needs its own file. Put {_NAME} in --out, and give the scans different names.")
-    for output in outputs:
+    maps = [
+        probability_files(probabilities.replace(_NAME, scan.stem), trained) if probabilities else [] for scan in scans
+    ]
+    written = [*outputs, *chain(*maps)]
+    if len(set(written)) < len(written):
+        where = "--out and --probabilities" if probabilities else "--out"
+        raise InputError(f"Each scan needs its own file. Put {_NAME} in {where}, and give the scans different names.")
+    for output in written:
         check_output(output, options.given(*scans, model, clicks, mask))
     voxel = _parse_voxel_size(voxel_size) if voxel_size else None
-    trained = read_model(model)
     marks = options.load_clicks(clicks, trained.recipe)
     failed = []
-    for scan, output in zip(scans, outputs, strict=True):
+    for scan, output, files in zip(scans, outputs, maps, strict=True):
         try:
             volume = read_volume(scan, voxel_size=voxel)
             match = with_progress(match_scan(volume, trained, marks, mask=options.load_mask(mask, volume)))
             with_progress(
-                segment_to_file(output, volume, trained, match, views=int(views), device=device, scheduler=scheduler)
+                segment_to_file(
+                    output,
+                    volume,
+                    trained,
+                    match,
+                    views=int(views),
+                    device=device,
+                    scheduler=scheduler,
+                    probabilities=files,
+                )
             )
         except (InputError, OSError) as error:
             if len(scans) == 1:

@@ -15,10 +15,9 @@ from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.networks.architectures import build_network
 from napari_synthseg.networks.network import Network
 from napari_synthseg.recipe import Recipe
-from napari_synthseg.recipe.method import Architecture
+from napari_synthseg.recipe.method import MAX_SIGMA, Architecture
 from napari_synthseg.recipe.table import Table
 from napari_synthseg.volumes import PhaseKey
-from napari_synthseg.volumes.denoise import MAX_SIGMA
 
 FORMAT = 1
 MAX_LEVELS = 6
@@ -35,6 +34,7 @@ class Card(Table):
     """With its estimates, its phases and the voxel size."""
     seed: int
     architecture: Architecture = "default"
+    labels_only: bool = False
     denoise: float | None = Field(None, gt=0, le=MAX_SIGMA)
     """The sigma of the non-local means through which it sees a scan."""
     widths: tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...] = Field(min_length=1, max_length=MAX_LEVELS)

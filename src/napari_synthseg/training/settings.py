@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from napari_synthseg.errors import InputError
 from napari_synthseg.networks.model import Card
 from napari_synthseg.recipe import Recipe
-from napari_synthseg.volumes import Shape
+from napari_synthseg.volumes import Shape, Volume
 
 Effort: TypeAlias = Literal["quick", "standard", "thorough"]
 
@@ -46,6 +46,10 @@ class Settings:
     rate: float = 0.02
     stroke_weight: float = 0.1
     without: frozenset[Part] = frozenset()
+    denoise: float | None = None
+    """What the scan was conditioned with, for the model to record."""
+    geometry: Volume | None = None
+    """Labels to cut the structures from, in place of generating them."""
 
 
 _VOLUMES = Settings(0, 0, (32, 48, 64), 2, (48, 48, 48), 4, (32, 32, 32), 2, (80, 80, 80))

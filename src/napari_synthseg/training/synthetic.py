@@ -10,7 +10,8 @@ from napari_synthseg.imaging.appearance import FINE_NOISE, SHADES, Appearance
 from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.imaging.render import render, shade_codes
 from napari_synthseg.recipe import Recipe
-from napari_synthseg.structure import build_structure
+from napari_synthseg.structure import Structure, build_structure
+from napari_synthseg.structure.borrowed import cut_structure
 from napari_synthseg.training.patches import cut
 from napari_synthseg.training.settings import Part, Settings
 from napari_synthseg.training.variation import varied_looks, varied_phases
@@ -38,8 +39,7 @@ class SyntheticPatches:
         """Images and their phases, numbered from 0, both as (image, z, y, x)."""
         settings, turn = self._settings, self._recipe.square_pixels
         if self._batches % _RENEWAL == 0 or len(self._pool) < _POOL // 2:
-            phases = varied_phases(self._recipe, rng)
-            structure = build_structure(phases, settings.structure, rng=rng, spacing=self._recipe.spacing, strict=False)
+            structure = self._structure(rng)
             self._pool.append(shade_codes(structure.labels, structure.objects))
         self._batches += 1
 
@@ -54,3 +54,10 @@ class SyntheticPatches:
                 (detail[index],) = cut([rng.choice(self._leftovers)], settings.patch, rng, turn=turn)
         placed = torch.from_numpy(codes).to(device)
         return render(placed, looks, rng).add_(torch.from_numpy(detail).to(device)), (placed // SHADES).long()
+
+    def _structure(self, rng: np.random.Generator) -> Structure:
+        settings, recipe = self._settings, self._recipe
+        if settings.geometry:
+            return cut_structure(settings.geometry, settings.structure, rng)
+        phases = varied_phases(recipe, rng)
+        return build_structure(phases, settings.structure, rng=rng, spacing=recipe.spacing, strict=False)

@@ -10,7 +10,7 @@ import torch
 from napari_synthseg.fitting.boundaries import boundary_biases
 from napari_synthseg.fitting.checks import check_clicks, check_confusion, check_unfamiliar
 from napari_synthseg.fitting.findings import Finding
-from napari_synthseg.fitting.first_guess import contradicted, phase_greys
+from napari_synthseg.fitting.first_guess import contradicted
 from napari_synthseg.fitting.geometry import refit_geometry
 from napari_synthseg.fitting.looks import refit_looks
 from napari_synthseg.fitting.survey import Survey, segment_survey
@@ -19,11 +19,12 @@ from napari_synthseg.imaging.appearance import Appearance
 from napari_synthseg.imaging.render import render, shade_codes
 from napari_synthseg.inference.views import likeliest
 from napari_synthseg.networks.device import describe, fast_precision
-from napari_synthseg.networks.model import Card, Model
+from napari_synthseg.networks.model import Model
 from napari_synthseg.networks.unet import FoldedUNet
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.structure import Structure
+from napari_synthseg.training.card import card_for
 from napari_synthseg.training.loss import dense_loss, marked_loss
 from napari_synthseg.training.marked import marked_batch
 from napari_synthseg.training.optimiser import Optimiser
@@ -86,16 +87,14 @@ class Trainer:
 
     def model(self) -> Model:
         """A copy of the model as it stands."""
-        card = Card(
-            recipe=self.recipe,
+        card = card_for(
+            self.recipe,
+            self.survey,
             seed=self._seed,
             widths=self.settings.widths,
             block=self.settings.block,
             biases=tuple(self._biases.tolist()),
-            grey_scale=self.survey.scale,
-            quantiles=tuple(self.survey.quantiles.tolist()),
-            roughness=self.survey.roughness,
-            phase_greys=tuple(float(np.median(greys)) for greys in phase_greys(self.recipe, self.survey)),
+            denoise=self.settings.denoise,
         )
         network = copy.deepcopy(self._optimiser.average)
         network.favour(self._biases)

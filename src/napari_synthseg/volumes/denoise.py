@@ -5,15 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from napari_synthseg.errors import InputError
+from napari_synthseg.recipe.method import MAX_SIGMA
 from napari_synthseg.volumes.eight_bits import grey_window
 from napari_synthseg.volumes.lazy import LazyArray
 from napari_synthseg.volumes.mask import SampleMask
 from napari_synthseg.volumes.volume import Box, Volume
 
-MAX_SIGMA = 100
-
-# Buades et al.'s choices for light noise. scikit-image weighs the inner 4 x 4 of a patch of 5.
-_PATCH = 5
+_PATCH = 5  # pixels
 _SEARCH = 10  # pixels each way
 _STRENGTH = 0.4  # of sigma
 _REACH = _SEARCH + _PATCH

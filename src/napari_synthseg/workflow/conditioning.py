@@ -1,4 +1,4 @@
-"""Conditioning: the scan as a model that denoises sees it."""
+"""Conditioning: denoising a scan, and bringing it to 8 bits."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,8 @@ from napari_synthseg.progress import Job
 from napari_synthseg.recipe import Click, Recipe
 from napari_synthseg.volumes import SampleMask, Volume
 from napari_synthseg.volumes.denoise import denoised
+from napari_synthseg.volumes.eight_bits import eight_bits, grey_window
+from napari_synthseg.volumes.padding import find_padding
 
 
 def conditioned(
@@ -23,3 +25,16 @@ def conditioned(
         return scan, mask
     mask = mask or (yield from take_survey(scan, recipe, clicks, strokes)).mask
     return denoised(scan, sigma, mask), mask
+
+
+def converted(
+    scan: Volume, window: tuple[float, float] | None = None, denoise: float | None = None
+) -> tuple[Volume, tuple[float, float]]:
+    """The scan in 8 bits, and the window that was used. Padding does not count towards one that is not given."""
+    window = window or grey_window(scan, _unpadded(scan))
+    scan = eight_bits(scan, window)
+    return denoised(scan, denoise, _unpadded(scan)) if denoise is not None else scan, window
+
+
+def _unpadded(scan: Volume) -> SampleMask:
+    return SampleMask(tuple(find_padding(scan)))

@@ -12,6 +12,7 @@ from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.networks.model import Model, write_model
 from napari_synthseg.progress import Job
 from napari_synthseg.recipe import Click, Recipe, write_recipe
+from napari_synthseg.recipe.method import DEFAULT_METHOD, Method
 from napari_synthseg.training.settings import Effort
 from napari_synthseg.volumes import Volume, write_volume
 from napari_synthseg.volumes.mask import SampleMask
@@ -37,6 +38,8 @@ def run(
     views: int = 4,
     device: str = "auto",
     mask: SampleMask | None = None,
+    method: Method = DEFAULT_METHOD,
+    geometry: Volume | None = None,
 ) -> Job[Result]:
     findings = []
     if recipe.voxel_size and scan.voxel_size and not np.allclose(recipe.voxel_size[1:], scan.voxel_size[1:], rtol=0.01):
@@ -44,7 +47,16 @@ def run(
         findings.append(Finding(f"The recipe's voxel size, {sizes}."))
     scan = replace(scan, voxel_size=recipe.voxel_size or scan.voxel_size)
     trainer = yield from prepare_training(
-        recipe, scan, clicks, strokes, effort=effort, seed=seed, device=device, mask=mask
+        recipe,
+        scan,
+        clicks,
+        strokes,
+        effort=effort,
+        seed=seed,
+        device=device,
+        mask=mask,
+        method=method,
+        geometry=geometry,
     )
     model = yield from trainer.run()
     labels = yield from segment(

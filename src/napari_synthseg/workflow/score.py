@@ -26,6 +26,18 @@ def score_volumes(labels: Volume, truth: Volume) -> Job[Scores]:
     return Scores.from_confusion(counts, [key.name for key in truth.phases or labels.phases])
 
 
+def scored_box(truth: Volume) -> Job[Box]:
+    """The least box that holds all that the truth labels."""
+    labelled = [np.zeros(length, bool) for length in truth.shape]
+    for box in slab_boxes(truth.shape):
+        slab = truth.read(box)
+        for along, span, others in zip(labelled, box, ((1, 2), (0, 2), (0, 1)), strict=True):
+            along[span] |= slab.any(axis=others)
+        yield Progress("Reading the truth", box[0].stop, truth.shape[0])
+    z, y, x = (slice(int(along.argmax()), len(along) - int(along[::-1].argmax())) for along in labelled)
+    return z, y, x
+
+
 def numbered_like(labels: Volume, truth: Volume) -> Volume:
     """Where both volumes name the same phases in different orders, the labels with the truth's numbers."""
     names, true_names = ([key.name for key in volume.phases] for volume in (labels, truth))
