@@ -10,7 +10,7 @@ from napari_synthseg.recipe import Click
 from napari_synthseg.volumes import Volume, read_volume, write_volume
 from napari_synthseg.workflow import project as projects
 from napari_synthseg.workflow.editing import starting_recipe
-from napari_synthseg.workflow.paint import Paint
+from napari_synthseg.workflow.paint import Paint, paint_from
 from napari_synthseg.workflow.project import Choices, Project, ScanNotFoundError, find_scan, read_project, save_project
 
 SCAN = Volume(np.random.default_rng(0).integers(0, 255, (9, 40, 300), dtype=np.uint8))
@@ -66,6 +66,18 @@ def test_a_scan_that_no_file_holds_is_copied_in(tmp_path, project):
     finish(write_volume(tmp_path / "before-filtering.tif", OTHER))
     finish(save_project(tmp_path / "p", project, SCAN, tmp_path / "before-filtering.tif"))
     assert find_scan(tmp_path / "p")[0].name == "scan.tif"
+
+
+def test_an_imported_truth_is_saved_with_the_strokes_on_it(tmp_path):
+    truth = finish(paint_from(Volume(SCAN.read() % 3), {1: 1, 2: 2}, Paint(SCAN.shape)))
+    truth = truth.renumbered(np.arange(256, dtype=np.uint8) // 2)
+    truth[3], truth[4, :5] = 0, 2
+    finish(save_project(tmp_path / "p", Project(starting_recipe(3), paint={"truth": truth}), SCAN, None))
+    again = read_project(tmp_path / "p", SCAN.shape).paint["truth"]
+    (tmp_path / "p/truth-imported.npz").write_bytes(b"PK")
+    assert np.array_equal(again, truth) and len(again.tiles) == 4
+    with pytest.raises(InputError, match=r"truth-imported.npz is damaged"):
+        read_project(tmp_path / "p", SCAN.shape)
 
 
 def test_saving_destroys_nothing_else(folder, tmp_path, project, monkeypatch):

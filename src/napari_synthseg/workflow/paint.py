@@ -2,56 +2,83 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import Box, Shape, Volume
 from napari_synthseg.volumes.lazy import LazyArray
+from napari_synthseg.workflow.paint_store import TILE, PaintStore, Place, fill_store
 
-TILE = 256
-
-Place: TypeAlias = tuple[int, int, int]  # a tile's slice, row and column
+_BLANK = np.zeros((TILE, TILE), np.uint8)
+_UNCHANGED = np.arange(256, dtype=np.uint8)
 
 
 class Paint(LazyArray):
     """Labels in uint8 that can be written through integers and slices.
 
-    A write replaces tiles and never changes one, so a snapshot costs nothing and is safe on another thread.
+    A write replaces tiles and never changes one, so a snapshot costs nothing and is safe on another thread. The `tiles`
+    in memory hide those of the `store` on disk, whose labels are read as `numbers[label]`.
     """
 
-    def __init__(self, shape: Shape, tiles: Mapping[Place, np.ndarray] | None = None) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        tiles: Mapping[Place, np.ndarray] | None = None,
+        store: PaintStore | None = None,
+        numbers: np.ndarray = _UNCHANGED,
+    ) -> None:
         super().__init__("The paint", shape, np.dtype(np.uint8), self._gather)
-        self.tiles = dict(tiles or {})
+        self.tiles, self.store, self.numbers = dict(tiles or {}), store, numbers
+        self._stored = store.places if store else frozenset()
         self._snapshot: Paint | None = None
+
+    @property
+    def blank(self) -> bool:
+        return not (self.tiles or self._stored)
+
+    def copy(self) -> "Paint":
+        return Paint(self.shape, self.tiles, self.store, self.numbers)
 
     def snapshot(self) -> "Paint":
         """A copy, which is the same object for as long as nothing is painted."""
         if self._snapshot is None:
-            self._snapshot = Paint(self.shape, self.tiles)
+            self._snapshot = self.copy()
         return self._snapshot
+
+    def tile(self, place: Place) -> np.ndarray:
+        if (tile := self.tiles.get(place)) is not None:
+            return tile
+        return self.numbers.take(self.store.tile(place)) if self.store and place in self._stored else _BLANK
 
     def boxes(self) -> list[Box]:
         """Boxes that do not overlap, and hold all the paint."""
-        return [self._box(place) for place in sorted(self.tiles)]
+        return [self._box(place) for place in sorted(self._stored | self.tiles.keys())]
 
     def holds(self, label: int) -> bool:
-        return any((tile == label).any() for tile in self.tiles.values())
+        """A label that was imported counts, even if it has all been painted over."""
+        imported = self.store is not None and label in self.numbers[self.store.labels]
+        return imported or any((tile == label).any() for tile in self.tiles.values())
 
     def renumbered(self, numbers: np.ndarray) -> "Paint":
         """With each label replaced by `numbers[label]`."""
-        tiles = ((place, numbers[tile]) for place, tile in self.tiles.items())
-        return Paint(self.shape, {place: tile for place, tile in tiles if tile.any()})
+        paint = Paint(self.shape, None, self.store, numbers[self.numbers])
+        for place, tile in self.tiles.items():
+            paint._put(place, numbers[tile])
+        return paint
 
-    def under(self, other: "Paint") -> "Paint":
-        """With other paint on top."""
-        both = self.tiles.keys() & other.tiles.keys()
-        mixed = {place: np.where(other.tiles[place], other.tiles[place], self.tiles[place]) for place in both}
-        return Paint(self.shape, self.tiles | other.tiles | mixed)
+    def with_strokes(self, before: "Paint", after: "Paint") -> "Paint":
+        """With whatever was painted or erased between two snapshots of other paint."""
+        paint = self.copy()
+        for place in before.tiles.keys() | after.tiles.keys():
+            if before.tiles.get(place) is not after.tiles.get(place):
+                new = after.tile(place)
+                paint._put(place, np.where(new != before.tile(place), new, self.tile(place)))
+        return paint
 
     def __reduce__(self) -> Any:
-        return Paint, (self.shape, self.tiles)
+        return Paint, (self.shape, self.tiles, self.store, self.numbers)
 
     def __setitem__(self, key: Any, values: Any) -> None:
         indices = [*(key if isinstance(key, tuple) else [key]), *[slice(None)] * 3][:3]
@@ -62,19 +89,22 @@ class Paint(LazyArray):
         block = np.broadcast_to(values, [len(span) for span in chosen if isinstance(span, range)])
         block = block.reshape([len(span) for span in spans])
         for place, in_tile, in_block in _overlaps(spans):
-            tile = self.tiles[place].copy() if place in self.tiles else np.zeros((TILE, TILE), np.uint8)
+            tile = self.tile(place).copy()
             tile[in_tile] = block[in_block]
-            if tile.any():
-                self.tiles[place] = tile
-            else:
-                self.tiles.pop(place, None)
+            self._put(place, tile)
         self._snapshot = None
+
+    def _put(self, place: Place, tile: np.ndarray) -> None:
+        if tile.any() or place in self._stored:
+            self.tiles[place] = tile
+        else:
+            self.tiles.pop(place, None)
 
     def _gather(self, box: Box) -> np.ndarray:
         spans = [range(span.start, span.stop) for span in box]
         block = np.zeros([len(span) for span in spans], np.uint8)
         for place, in_tile, in_block in _overlaps(spans):
-            if (tile := self.tiles.get(place)) is not None:
+            if (tile := self.tile(place)) is not _BLANK:
                 block[in_block] = tile[in_tile]
         return block[:: box[0].step, :: box[1].step, :: box[2].step]
 
@@ -83,20 +113,28 @@ class Paint(LazyArray):
         return slice(z, z + 1), slice(y, min(y + TILE, self.shape[1])), slice(x, min(x + TILE, self.shape[2]))
 
 
-def paint_from(source: Volume, numbers: Mapping[int, int], shape: Shape, box: Box) -> Job[Paint]:
-    """Paint of that shape, with a volume laid into a box of it. Values that `numbers` lacks stay unpainted."""
-    paint = Paint(shape)
-    extent = [span.stop - span.start for span in box]
-    for z in range(source.shape[0]):
-        values = source.read((slice(z, z + 1), slice(None), slice(None)))
-        labels = np.zeros(values.shape, np.uint8)
+def paint_from(source: Volume, numbers: Mapping[int, int], old: Paint, box: Box | None = None) -> Job[Paint]:
+    """`old`, with a volume laid over it: a whole one, or one image in a box. Values not in `numbers` change nothing."""
+
+    def laid_over(z: int, under: np.ndarray) -> np.ndarray:
+        values = source.read((slice(z, z + 1), slice(None), slice(None))).reshape(under.shape)
         for value, label in numbers.items():
-            labels[values == value] = label
-        if source.shape[0] == 1:  # one image may stand along any axis
-            paint[box] = labels.reshape(extent)
-        else:
-            paint[z] = labels[0]
-        yield Progress("Importing", z + 1, source.shape[0])
+            under[values == value] = label
+        return under
+
+    def tiles() -> Iterator[tuple[Place, np.ndarray]]:
+        for z in range(old.shape[0]):
+            plane = laid_over(z, old[z])
+            for (_, row, column), in_tile, in_plane in _overlaps([range(1), *map(range, plane.shape)]):
+                tile = _BLANK.copy()
+                tile[in_tile] = plane[in_plane[1:]]
+                yield (z, row, column), tile
+
+    if source.shape[0] > 1:
+        return Paint(old.shape, store=(yield from fill_store(tiles(), old.shape[0])))
+    yield Progress("Importing", 0, 0)
+    paint = old.copy()
+    paint[box or 0] = laid_over(0, old[box or 0])
     return paint
 
 

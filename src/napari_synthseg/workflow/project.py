@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -30,7 +31,8 @@ from napari_synthseg.volumes import (
     write_volume,
 )
 from napari_synthseg.volumes.lazy import LazyArray
-from napari_synthseg.workflow.paint import TILE, Paint
+from napari_synthseg.workflow.paint import Paint
+from napari_synthseg.workflow.paint_store import TILE, copy_store, tile_name, tile_place
 
 if TYPE_CHECKING:
     from napari_synthseg.networks.model import Model
@@ -38,6 +40,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 INDEX, RECIPE, CLICKS, MODEL, SCAN = "project.json", "recipe.toml", "clicks.csv", "model.safetensors", "scan.tif"
 STROKES, MASK = "strokes.tif", "mask.tif"  # paint as the command line takes it
+_IMPORTED = "-imported.npz"
+_NUMBERS = "numbers"  # beside the tiles of paint that lies over an import
 
 PaintName: TypeAlias = Literal["corrections", "truth", "outline"]
 PAINT_NAMES: tuple[PaintName, ...] = get_args(PaintName)
@@ -169,9 +173,14 @@ def write_project(
         write_recipe(new(RECIPE), project.recipe)
         write_clicks(new(CLICKS), project.clicks, project.recipe.names)
         for name, paint in project.paint.items():
-            if not written or written.paint.get(name) is not paint:
-                tiles: dict[str, Any] = {"_".join(map(str, place)): tile for place, tile in paint.tiles.items()}
-                np.savez_compressed(new(f"{name}.npz"), **tiles)
+            last = written.paint.get(name) if written else None
+            if last is not paint:
+                arrays: dict[str, Any] = {tile_name(place): tile for place, tile in paint.tiles.items()}
+                if paint.store:
+                    arrays[_NUMBERS] = paint.numbers
+                np.savez_compressed(new(f"{name}.npz"), **arrays)
+            if paint.store and not (last is not None and last.store is paint.store):
+                shutil.copyfile(paint.store.path, new(f"{name}{_IMPORTED}"))
         if project.model and not (written and written.model is project.model):
             from napari_synthseg.networks.model import write_model
 
@@ -249,15 +258,17 @@ def _read_index(folder: Path) -> _Index:
 
 
 def _read_paint(path: Path, shape: Shape) -> Paint:
-    paint = Paint(shape)
     try:
-        with np.load(path) as tiles:
-            for name, tile in tiles.items():
-                z, row, column = map(int, name.split("_"))
-                inside = all(0 <= at < end for at, end in zip((z, row * TILE, column * TILE), shape, strict=True))
-                if not inside or tile.shape != (TILE, TILE) or tile.dtype != np.uint8:
-                    raise ValueError(f"the tile {name} does not fit the scan")
-                paint.tiles[z, row, column] = tile
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        with np.load(path) as arrays:
+            tiles = {tile_place(name): tile for name, tile in arrays.items() if name != _NUMBERS}
+            numbers = arrays.get(_NUMBERS)
+        for (z, row, column), tile in tiles.items():
+            inside = all(0 <= at < end for at, end in zip((z, row * TILE, column * TILE), shape, strict=True))
+            if not inside or tile.shape != (TILE, TILE) or tile.dtype != np.uint8:
+                raise ValueError(f"the tile {z}_{row}_{column} does not fit the scan")
+        if numbers is None:
+            return Paint(shape, tiles)
+        path = path.with_name(path.stem + _IMPORTED)
+        return Paint(shape, tiles, copy_store(path), numbers)
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged: {error}") from error
-    return paint

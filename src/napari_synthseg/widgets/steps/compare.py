@@ -12,7 +12,7 @@ from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.activity import Task
 from napari_synthseg.widgets.controls import Choice
 from napari_synthseg.widgets.greys import GreyWatch
-from napari_synthseg.widgets.layers import ROLE, shaped_for, voxels_of
+from napari_synthseg.widgets.layers import ROLE, shaped_for
 from napari_synthseg.widgets.phases import Brushes
 from napari_synthseg.widgets.scores import ScoresPanel, Subjects
 from napari_synthseg.widgets.segmentation import Segmenting
@@ -107,13 +107,17 @@ class CompareStep(Step):
         assert dialog is not None
         dialog.deleteLater()
         if accepted:
-            job = partial(paint_from, dialog.source, dialog.numbers(), self.session.volume().shape, dialog.box())
+            before = self._truth()
+            job = partial(paint_from, dialog.source, dialog.numbers(), before, dialog.box())
             with self.session.activity.reporting():
-                self.session.activity.start(Task("Importing the truth", job, self._on_paint))
+                self.session.activity.start(Task("Importing the truth", job, partial(self._on_paint, before)))
 
-    def _on_paint(self, imported: Paint) -> None:
+    def _truth(self) -> Paint:
+        return self.session.project().paint.get("truth", Paint(self.session.volume().shape))
+
+    def _on_paint(self, before: Paint, imported: Paint) -> None:
         if (layer := self.session.overlays.get("truth")) is None:
             self.session.marks.start_paint("truth", imported)
         else:
-            layer.data = shaped_for(layer, voxels_of(layer).under(imported))
+            layer.data = shaped_for(layer, imported.with_strokes(before, self._truth()))
         self.session.activity.say("The truth was imported.")
