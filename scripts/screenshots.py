@@ -14,13 +14,13 @@ from PIL import Image
 from qtpy.QtTest import QTest
 
 from napari_synthseg.widgets import controls
-from napari_synthseg.widgets.jobs import JobRunner
+from napari_synthseg.widgets.jobs import JobRunner, Turns
 from napari_synthseg.workflow import project_recovery
 
 
 def wait(dock: Any) -> None:
     QTest.qWait(300)
-    while any(runner.busy for runner in dock.findChildren(JobRunner)):
+    while any(runner.busy for runner in dock.findChildren((JobRunner, Turns))):
         QTest.qWait(300)
 
 

@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog
 from napari_synthseg.plugin.sample import composite_2d
 from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.dock import SegmentDock
-from napari_synthseg.widgets.jobs import JobRunner
+from napari_synthseg.widgets.jobs import JobRunner, Turns
 
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 
@@ -65,7 +65,7 @@ class User:
         """Until nothing is left to happen."""
         for _ in range(2):
             self.qtbot.wait(1)
-            self.until(lambda: not any(runner.busy for runner in self.dock.findChildren(JobRunner)))
+            self.until(lambda: not any(runner.busy for runner in self.dock.findChildren((JobRunner, Turns))))
 
     def press(self, button, *, wait=True):
         assert button.isVisible() and button.isEnabled(), f"{button.text()} cannot be pressed"
@@ -77,6 +77,7 @@ class User:
         tabs = self.dock.tabs
         self.qtbot.mouseClick(tabs, LEFT, pos=tabs.tabRect(self.dock.steps.index(step)).center())
         self.qtbot.wait(1)
+        self.until(lambda: not self.dock.session.marks.taking_up.busy)
 
     def type(self, field, text):
         field.selectAll()

@@ -50,7 +50,6 @@ def test_gui_says_what_is_missing(monkeypatch):
 
 def test_gui_opens_a_scan_in_the_dock(window, monkeypatch, tmp_path):
     monkeypatch.setattr(napari, "Viewer", lambda: window)
-    monkeypatch.setattr("gc.freeze", lambda: None)  # or the window could never be collected
     monkeypatch.setattr(napari, "run", lambda: None)
     with pytest.raises(InputError, match="no file"):
         gui.gui(tmp_path / "scan.tif")

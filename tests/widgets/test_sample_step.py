@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from npe2 import PluginManager
+from scipy import ndimage
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.widgets.forms import parse_lengths
@@ -30,6 +32,7 @@ def test_doubtful_lengths_are_refused(text):
 
 
 def test_the_sample_opens_ready_to_train(seat):
+    PluginManager.instance().discover()
     user = seat()
     user.viewer.open_sample("napari-synthseg", "composite-2d")
     user.wait()
@@ -126,3 +129,15 @@ def test_training_names_the_phase_that_lacks_clicks(user):
     user.open(user.dock.train)
     user.press(user.dock.train.train)
     assert user.message.startswith("Click on phase 5")
+
+
+@pytest.mark.parametrize("along_z", [0, 2])
+def test_a_stack_of_unrelated_slices_starts_as_separate_images(seat, along_z):
+    stack = ndimage.gaussian_filter(np.random.default_rng(0).random((10, 64, 64)), (along_z, 3, 3))
+    user = seat(layers=[(stack, {}, "image")])
+    step = user.dock.sample
+    assert step.separate.isVisible() and user.dock.session.recipe.dimensions == (3 if along_z else 2)
+    step.separate.click()
+    user.wait()
+    assert user.dock.session.recipe.dimensions == (2 if along_z else 3)
+    assert step.unrelated.isVisible() == (along_z == 0)

@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 
 from napari_synthseg.cli import app
 from napari_synthseg.progress import finish
-from napari_synthseg.volumes import read_volume, write_volume
+from napari_synthseg.recipe import read_recipe
+from napari_synthseg.volumes import Volume, read_volume, write_volume
 from napari_synthseg.widgets.layers import add_layer_data
 
 
@@ -37,6 +38,35 @@ def test_a_project_reopens_after_a_move_and_its_commands_run(trained, seat, step
     new.layer("truth").paint((5, 5), 1)
     new.wait()
     assert "changes" in new.dock.save.saved.text() and not new.dock.save.commands[0].isVisible()
+
+
+def test_only_a_typed_voxel_size_would_override_another_scans(seat, tmp_path):
+    user = seat()
+
+    def open_scan(name, side):
+        finish(write_volume(tmp_path / name, Volume(np.random.default_rng(side).random((9, 20, 20)), (side,) * 3)))
+        user.name_file(tmp_path / name)
+        user.dock.openers[0].click()
+        user.wait()
+
+    def saved():
+        user.name_file(tmp_path / "recipe.toml")
+        user.dock.sample.save_recipe()
+        recipe = read_recipe(tmp_path / "recipe.toml")
+        return recipe.voxel_size, recipe.known_voxel_size
+
+    open_scan("a.tif", 2)
+    assert saved() == (None, (2, 2, 2))
+    user.type(user.dock.sample.voxel_size, "3")
+    assert saved() == ((3, 3, 3), (3, 3, 3))
+    user.open(user.dock.save)
+    user.name_file(tmp_path / "a")
+    user.press(user.dock.save.save)
+    open_scan("b.tif", 5)
+    assert saved() == (None, (5, 5, 5))
+    user.dock.opening.open_project(tmp_path / "a.synthseg")
+    user.wait()
+    assert saved() == ((3, 3, 3), (3, 3, 3))
 
 
 def test_paint_survives_a_crash_and_a_fresh_start_beside_it(user, seat, sample_layers, recovery, tmp_path):

@@ -33,9 +33,14 @@ def layer_data(volume: Volume, name: str) -> LayerData:
         options["metadata"][_FIRST_SLICE] = (volume.voxel_size[0] if volume.voxel_size else None, volume.offset[0])
     if not volume.phases:
         return data, {**options, "rgb": False, "contrast_limits": _contrast_limits(volume)}, "image"
-    options["metadata"][PHASES] = volume.phases
-    names = {"index": range(len(volume.phases) + 1), "phase": ["", *(phase.name for phase in volume.phases)]}
-    return data, {**options, "colormap": phase_colormap(volume.phases), "features": names}, "labels"
+    labels = phase_options(volume.phases)
+    return data, {**options, **labels, "metadata": options["metadata"] | labels["metadata"]}, "labels"
+
+
+def phase_options(phases: Sequence[PhaseKey]) -> dict[str, Any]:
+    """The keywords that give a labels layer the names and colours of its phases."""
+    names = {"index": range(len(phases) + 1), "phase": ["", *(phase.name for phase in phases)]}
+    return {"colormap": phase_colormap(phases), "features": names, "metadata": {PHASES: tuple(phases)}}
 
 
 def placement(volume: Volume) -> dict[str, Any]:

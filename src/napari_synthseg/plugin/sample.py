@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from napari_synthseg.samples.wood import Season
 
 RECIPE = "recipe"  # in the metadata of a scan and of its clicks, which the dock pairs by it
-CLICK_STYLE = {"size": 4, "canvas_size_limits": (9, 16), "border_color": "white", "border_width": 0.15}
+CLICK_STYLE = {"size": 4, "canvas_size_limits": (9, 16)}
 
 
 def composite_3d() -> list[LayerData]:
@@ -47,12 +47,13 @@ def _layers(sample: "Sample", name: str) -> list[LayerData]:
     image, known = layer_data(scan, name), layer_data(truth, "Known truth")
     image[1]["metadata"][RECIPE] = recipe
     known[1]["visible"] = False
+    colours = [recipe.colours[recipe.names.index(click.phase)] for click in clicks]
     points = {
         **placement(scan),
         "name": "Clicks",
         **CLICK_STYLE,
         "features": {"phase": [click.phase for click in clicks]},
-        "face_color": [recipe.colours[recipe.names.index(click.phase)] for click in clicks],
+        **dict.fromkeys(("face_color", "border_color"), colours),
         "metadata": {RECIPE: recipe},
     }
     return [image, known, (np.array([click[-recipe.dimensions :] for click in clicks]), points, "points")]

@@ -44,6 +44,11 @@ class Autosave(QObject):
         disconnect_events(self._session.viewer.layers.events, self)
 
     def flush(self) -> None:
+        """A project that has only half arrived is not work to keep."""
+        if not self._session.arriving.busy:
+            self.write_now()
+
+    def write_now(self) -> None:
         self._writer.wait()
         if project := self._unwritten():
             with self._session.activity.reporting():
@@ -72,7 +77,7 @@ class Autosave(QObject):
         return project if worth_keeping and not (last and project.same_work(last)) else None
 
     def _save(self) -> None:
-        if not self._writer.busy and (project := self._unwritten()):
+        if not (self._writer.busy or self._session.arriving.busy) and (project := self._unwritten()):
             work, scan = self._session.work, self._session.volume()
 
             def job() -> Job[None]:

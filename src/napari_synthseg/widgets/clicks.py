@@ -32,4 +32,4 @@ def colour_clicks(layer: Any, recipe: Recipe) -> None:
     # Not through current_face_color, which would also recolour the point that was added last.
     colours = dict(zip(recipe.names, recipe.colours, strict=True))
     if len(layer.data):
-        layer.face_color = [colours.get(phase, "grey") for phase in layer.features["phase"]]
+        layer.face_color = layer.border_color = [colours.get(phase, "grey") for phase in layer.features["phase"]]

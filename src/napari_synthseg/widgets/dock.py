@@ -117,6 +117,7 @@ class SegmentDock(Dock):
 
     def _leave(self) -> None:
         step, self._entered = self._entered, None
+        self.session.marks.taking_up.cancel()
         if step:
             step.leave()
 
@@ -157,7 +158,11 @@ class SegmentDock(Dock):
         self._refresh()
 
     def _on_strength(self, percent: int) -> None:
-        self.session.overlays.get("segmentation").opacity = percent / 100
+        self._colours().opacity = percent / 100
+
+    def _colours(self) -> Any:
+        """The uppermost of the results that are on screen."""
+        return next((layer for layer in self.session.overlays.each("map", "segmentation") if layer.visible), None)
 
     def _refresh(self) -> None:
         session, step, index = self.session, self._entered, self.tabs.currentIndex()
@@ -167,8 +172,8 @@ class SegmentDock(Dock):
         self.tabs.setEnabled(step is not None)
         self.pages.setCurrentIndex(index if step else len(self.steps))
         self.next.setVisible(step is not None and step is not self.steps[-1])
-        result = session.overlays.get("segmentation")
-        self._strength_row.setVisible(result is not None and result.visible)
+        result = self._colours()
+        self._strength_row.setVisible(result is not None)
         if result is not None:
             self.strength.setValue(round(100 * result.opacity))
         offer = self.autosave.offer

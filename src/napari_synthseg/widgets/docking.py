@@ -1,6 +1,7 @@
 """What a widget must know about living in napari's window."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from napari.components.overlays import BrushCircleOverlay
@@ -8,6 +9,7 @@ from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_synthseg.widgets.layers import unwrapped
+from napari_synthseg.widgets.stalls import SHORT_PAUSES
 
 WIDTH = 410  # pixels
 
@@ -16,6 +18,9 @@ class Dock(QWidget):
     def __init__(self, viewer: Any) -> None:
         super().__init__()
         self.viewer = unwrapped(viewer)
+        SHORT_PAUSES.begin(token := object(), self.viewer)
+        self._end_short_pauses = partial(SHORT_PAUSES.end, token)
+        self.destroyed.connect(lambda *_, end=self._end_short_pauses: end())
         self.setMinimumWidth(WIDTH)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
@@ -27,6 +32,7 @@ class Dock(QWidget):
         # A dock's X takes the widget from its parent, and sends no close event. Hiding it must not end a job.
         if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.shut_down()
+            self._end_short_pauses()
         elif event and event.type() == QEvent.Type.Show:
             self._guard_canvas()
         return super().event(event)

@@ -12,10 +12,12 @@ from napari_synthseg.volumes.lazy import LazyArray
 from napari_synthseg.volumes.survey import slice_box, survey_slices
 from napari_synthseg.widgets.jobs import JobRunner
 from napari_synthseg.widgets.session import Session
+from napari_synthseg.workflow.editing import with_values
 from napari_synthseg.workflow.project import Project
 
 _BINS = 96
 _VOXELS_A_SLICE = 100_000
+_SHIFT = 4  # voxels
 _OUTSIDE = (PhaseKey("outside the sample", "#882255"),)
 
 
@@ -24,6 +26,10 @@ class Greys:
     mask: SampleMask
     edges: np.ndarray
     counts: np.ndarray
+    span: tuple[float, float]
+    """The greys that the bins cover."""
+    unrelated: bool = False
+    """Whether the slices look like separate images."""
     clicked: dict[Shape, float] = field(default_factory=dict)
 
     def histogram(self, greys: np.ndarray) -> np.ndarray:
@@ -40,7 +46,7 @@ def look_at(scan: Volume, project: Project, known: Greys | None) -> Job[Greys]:
     if not known or (project.choices.mask == "auto" and not all(_inside(scan, known.mask, voxel) for voxel in new)):
         flat = project.recipe.dimensions == 2
         mask = project.mask(scan) or find_mask(scan, keep=np.array(voxels), separate_slices=flat)
-        known = yield from _histogram(scan, mask)
+        known = replace((yield from _histogram(scan, mask)), unrelated=_unrelated(scan))
     clicked = {}
     for voxel in voxels:
         yield Progress("Reading the clicks")
@@ -54,6 +60,19 @@ def _inside(scan: Volume, mask: SampleMask, voxel: Shape) -> bool:
     return bool(mask.inside((z, y, x), scan.read((z, y, x))).all())
 
 
+def _unrelated(scan: Volume) -> bool:
+    """In a volume the next slice is about as like a slice as that is like itself, moved by a few voxels."""
+    depth, height, width = scan.shape
+    if depth < 2 or width < 8 * _SHIFT:
+        return False
+    rows, columns = (slice(max(length // 2 - 128, 0), length // 2 + 128) for length in (height, width))
+    apart = []
+    for z in np.linspace(0, depth - 2, 5).astype(int):
+        one, next_one = np.nan_to_num(scan.read((slice(z, z + 2), rows, columns)).astype(float), posinf=0, neginf=0)
+        apart.append(np.std(one - next_one) > 1.2 * np.std(one[:, _SHIFT:] - one[:, :-_SHIFT]))
+    return bool(np.mean(apart) > 0.5)
+
+
 def _histogram(scan: Volume, mask: SampleMask) -> Job[Greys]:
     parts = []
     for z in survey_slices(scan.shape, 9):
@@ -62,12 +81,12 @@ def _histogram(scan: Volume, mask: SampleMask) -> Job[Greys]:
         parts.append(plane[mask.inside(box, plane)][:: plane.size // _VOXELS_A_SLICE + 1])
         yield Progress("Reading the scan")
     greys = np.concatenate(parts).astype(float)
-    low, high = np.quantile(greys, [0.0005, 0.9995]) if greys.size else (0, 1)
+    low, high = span = np.quantile(greys, [0.0005, 0.9995], method="nearest") if greys.size else (0, 1)
     width = (high - low) / _BINS or 1
     if scan.data.dtype.kind != "f":  # bins that hold unequal numbers of levels would draw a comb
         low, width = round(low) - 0.5, np.ceil(width)
     edges = low + width * np.arange((high - low) / width + 1.5)
-    return Greys(mask, edges, np.histogram(greys, edges)[0] / max(greys.size, 1))
+    return Greys(mask, edges, np.histogram(greys, edges)[0] / max(greys.size, 1), (span[0], span[1]))
 
 
 class GreyWatch(QObject):
@@ -112,6 +131,10 @@ class GreyWatch(QObject):
     def _on_return(self, greys: Greys) -> None:
         session = self._session
         old, self.greys, self.fault = self.greys, greys, ""
+        fresh, session.work.looked_at = not session.work.looked_at, True
+        if fresh and greys.unrelated and session.recipe.dimensions == 3 and not session.marks.clicks():
+            session.activity.say("Each slice looks unlike the next, so they are taken as separate images.")
+            session.work.recipe = with_values(session.recipe, dimensions=2)
         if old is None or old.mask is not greys.mask:
             if greys.mask.excluded:
                 options = {"name": "Outside the sample", "opacity": 0.4, "visible": "outside" in session.shown}

@@ -1,20 +1,27 @@
 """The one way in which docks run work in the background."""
 
+import inspect
 import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import Any
+from typing import Any, TypeAlias
 
-from qtpy.QtCore import QCoreApplication, QObject, Signal
+from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from napari_synthseg.errors import InputError
-from napari_synthseg.progress import Job
+from napari_synthseg.progress import Job, Progress
+from napari_synthseg.widgets.stalls import warm_up
+
+Steps: TypeAlias = Generator[None, None, None]
 
 logger = logging.getLogger(__name__)
 
 _OUT_OF_MEMORY = "There was not enough memory. Close other programs or layers, or work on a smaller region."
 _OUT_OF_MEMORY_SIGNS = ("out of memory", "can't allocate memory", "not enough memory")  # torch's, as RuntimeError
+_REPORT_SECONDS = 0.05  # at least, between two plain reports of a stage: a progress bar redraws for each
+_WAIT_MS = 12
 
 _running = threading.local()
 
@@ -93,10 +100,15 @@ class JobRunner(QObject):
             older.join()
         _running.stop = stop
         try:
+            warm_up()
             check_stop()
             with closing(make_job()) as job:
+                stage, due = "", 0.0
                 while not stop.is_set() and threading.main_thread().is_alive():
-                    self._relay(stop, "progressed", next(job))
+                    progress = next(job)
+                    if type(progress) is not Progress or progress.stage != stage or time.monotonic() > due:
+                        stage, due = getattr(progress, "stage", ""), time.monotonic() + _REPORT_SECONDS
+                        self._relay(stop, "progressed", progress)
             self._relay(stop, "stopped")
         except StopIteration as end:
             self._relay(stop, "returned", end.value)
@@ -120,3 +132,42 @@ class JobRunner(QObject):
         getattr(self, signal).emit(*values)
         if last:
             self.ended.emit()
+
+
+class Turns(QObject):
+    """Work that needs the GUI thread, such as adding several layers. At each yield the window catches up."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._work: Steps | None = None
+        # Two waits, because the first is often spent in drawing the last turn's changes.
+        self._timer, then = QTimer(self), QTimer(self)
+        for timer, action in (self._timer, then.start), (then, self._take_turn):
+            timer.setSingleShot(True)
+            timer.setInterval(_WAIT_MS)
+            timer.timeout.connect(action)
+
+    @property
+    def busy(self) -> bool:
+        return self._work is not None
+
+    def start(self, work: Steps) -> None:
+        """In place of any other. Its first turn is taken at once."""
+        self._work = work
+        self._take_turn()
+
+    def cancel(self) -> None:
+        """The work's own doings do not cancel it."""
+        if self._work and inspect.getgeneratorstate(self._work) != inspect.GEN_RUNNING:
+            self._work = None
+
+    def _take_turn(self) -> None:
+        if work := self._work:
+            more = False
+            try:
+                more = next(work, False) is None
+            finally:
+                if more:
+                    self._timer.start()
+                elif self._work is work:
+                    self._work = None

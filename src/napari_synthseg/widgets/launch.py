@@ -1,7 +1,5 @@
 """napari with the dock open, for `synthseg gui`."""
 
-import gc
-from importlib import import_module
 from pathlib import Path
 
 import napari
@@ -15,13 +13,6 @@ from napari_synthseg.workflow.project import INDEX, find_scan
 _SIZE = (1500, 860)  # pixels; at its default size, the window leaves the scan little room beside the dock
 
 
-def load_libraries() -> None:
-    """Python's full garbage collections walk every object of torch and napari, and the window waits. Spare them."""
-    for module in "workflow.train", "widgets.dock":
-        import_module(f"napari_synthseg.{module}")
-    gc.freeze()
-
-
 def launch(path: Path | None) -> None:
     """Files are read before the window opens, so that a fault in them is one line in the terminal."""
     project = None
@@ -29,7 +20,6 @@ def launch(path: Path | None) -> None:
         project = path if path.is_dir() else path.parent
         find_scan(project)
     layers = [] if project else read_layers(str(path)) if path else composite_3d()
-    load_libraries()
     viewer = napari.Viewer()
     for layer in layers:
         add_layer_data(viewer, layer, path)

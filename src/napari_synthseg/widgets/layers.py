@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from napari.layers import Layer
 
-from napari_synthseg.plugin.layers import PHASES, LayerData, phase_colormap
+from napari_synthseg.plugin.layers import PHASES, LayerData, phase_options
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.volumes import PhaseKey, Triple, units
 
@@ -61,9 +61,9 @@ def keys_of(recipe: Recipe) -> tuple[PhaseKey, ...]:
 
 def colour_phases(layer: Any, phases: Sequence[PhaseKey]) -> None:
     if layer.metadata.get(PHASES) != tuple(phases):
-        layer.metadata[PHASES] = tuple(phases)
-        layer.colormap = phase_colormap(phases)
-        layer.features = {"index": range(len(phases) + 1), "phase": ["", *(phase.name for phase in phases)]}
+        options = phase_options(phases)
+        layer.metadata.update(options["metadata"])
+        layer.colormap, layer.features = options["colormap"], options["features"]
 
 
 def rename(layer: Any, name: str) -> None:
@@ -79,6 +79,14 @@ def add_layer_data(viewer: Any, layer: LayerData, source: Path | None = None) ->
     added = Layer.create(*layer)
     added.metadata[_SOURCE] = source and source.absolute()
     return viewer.add_layer(added)
+
+
+def without_brushes(layer: Any) -> Any:
+    """A third of the time that napari takes to add a labels layer goes on the outlines of its drawing tools."""
+    for name, overlay in getattr(layer, "_overlays", {}).items():
+        if name in ("polygon", "brush_stroke"):
+            overlay.visible = False
+    return layer
 
 
 def source_of(layer: Any) -> Path | None:
@@ -120,30 +128,33 @@ class Overlays:
         """Those of the layers that exist."""
         return [self._layers[role] for role in roles if role in self._layers]
 
-    def add(self, role: Role, kind: str, data: Any, **options: Any) -> Any:
+    def add(self, role: Role, kind: str, data: Any, *, brushes: bool = True, **options: Any) -> Any:
         """In place of any that has this role. The layer that the user is working in stays the active one."""
         self.remove(role)
         active = self._viewer.layers.selection.active
         layer = Layer.create(data, {**placement_of(self._scan), "metadata": {ROLE: role}, **options}, kind)
-        self._layers[role] = layer
+        self._layers[role] = layer if brushes else without_brushes(layer)
         order = get_args(Role)
         above = [each for key, each in self._layers.items() if order.index(key) > order.index(role)]
         places = [self._viewer.layers.index(each) for each in above]
         floor = self._viewer.layers.index(self._scan) + 1
-        self._viewer.layers.insert(max(floor, min(places, default=len(self._viewer.layers))), layer)
-        if active in list(self._viewer.layers):
-            self._viewer.layers.selection.active = active
+        selection = self._viewer.layers.selection
+        with (
+            selection.events.blocker_all()
+        ):  # or napari lays out the new layer's controls, and then the old one's again
+            self._viewer.layers.insert(max(floor, min(places, default=len(self._viewer.layers))), layer)
+            selection.active = active
         return layer
 
     def add_labels(self, role: Role, voxels: Any, phases: Sequence[PhaseKey], **options: Any) -> Any:
-        layer = self.add(role, "labels", shaped_for(self._scan, voxels), **options)
-        colour_phases(layer, phases)
-        return layer
+        options |= phase_options(phases)
+        options["metadata"][ROLE] = role
+        return self.add(role, "labels", shaped_for(self._scan, voxels), **options)
 
     def show_labels(self, role: Role, voxels: Any, phases: Sequence[PhaseKey], **options: Any) -> Any:
         """For looking at, not for painting. The layer is reused, as napari stalls whenever one is removed."""
         if (layer := self.get(role)) is None:
-            layer = self.add_labels(role, voxels, phases, **options)
+            layer = self.add_labels(role, voxels, phases, brushes=False, **options)
         else:
             layer.data = shaped_for(layer, voxels)
             colour_phases(layer, phases)

@@ -13,10 +13,8 @@ from napari_synthseg.recipe import Click
 from napari_synthseg.volumes import PhaseKey
 from napari_synthseg.widgets.clicks import clicks_in, colour_clicks, lies_in, put_clicks
 from napari_synthseg.widgets.docking import deferred
-from napari_synthseg.widgets.layers import (
-    Role,
-    keys_of,
-)
+from napari_synthseg.widgets.jobs import Steps, Turns
+from napari_synthseg.widgets.layers import Role, keys_of
 from napari_synthseg.widgets.view import across, go_to_slice, shape_of
 from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.project import PAINT_NAMES, PaintName
@@ -34,6 +32,7 @@ class Marks(QObject):
     def __init__(self, session: "Session") -> None:
         super().__init__(session)
         self._session = session
+        self.taking_up = Turns(self)
         self._clicked = deferred(self._tidy_clicks, self)
         session.viewer.dims.events.ndisplay.connect(self._on_display)
 
@@ -88,7 +87,7 @@ class Marks(QObject):
         """In a new layer, so that undo cannot bring back the labels of other phases."""
         phases, opacity = (_OUTLINE, 0.35) if name == "outline" else (keys_of(self._session.recipe), 0.9)
         options = {"name": name.capitalize(), "opacity": opacity, "visible": name in self._session.shown}
-        layer = self._session.overlays.add_labels(name, Paint(paint.shape, paint.tiles), phases, **options)
+        layer = self._session.overlays.add_labels(name, paint.copy(), phases, **options)
         layer.brush_size = max(paint.shape[1:]) // 8 if name == "outline" else 4
         self.attach(name, layer)
         self.select(self._session.phase)
@@ -102,9 +101,14 @@ class Marks(QObject):
         self._session.changed.emit()
 
     def paint_in(self, name: PaintName, mode: str = "paint") -> None:
+        self.taking_up.start(self._take_up_brush(name, mode))
+
+    def _take_up_brush(self, name: PaintName, mode: str) -> Steps:
         if self._session.overlays.get(name) is None:
             self.start_paint(name, Paint(self._session.volume().shape))
-        self.use(self._session.overlays.get(name), mode)
+            yield
+        for layer in self._session.overlays.each(name):
+            self.use(layer, mode)
 
     def bind_phase_keys(self, layer: Any) -> None:
         for index, key in enumerate(_PHASE_KEYS):
@@ -115,6 +119,7 @@ class Marks(QObject):
             layer.events.mode.connect(self._session.catch_up)
         if role in ("clicks", *PHASE_PAINT):
             self.bind_phase_keys(layer)
+            layer.events.mode.connect(self._on_mode, position="last")
         if role == "clicks":
             layer.events.data.connect(self._on_clicks)
         elif role in PAINT_NAMES:
@@ -134,6 +139,10 @@ class Marks(QObject):
     def _on_key(self, phase: int, _layer: Any) -> None:
         if phase < len(self._session.recipe.phases):
             self.select(phase)
+
+    def _on_mode(self, event: Any) -> None:
+        """napari's own hint gives the number keys to its tools."""
+        event.source.help = self._session.viewer.help = "1 to 9 choose the phase"
 
     def _on_clicks(self) -> None:
         self._clicked.start()

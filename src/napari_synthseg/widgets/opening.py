@@ -15,6 +15,7 @@ from napari_synthseg.volumes import Volume
 from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.activity import Task
 from napari_synthseg.widgets.autosave import Autosave
+from napari_synthseg.widgets.jobs import Steps
 from napari_synthseg.widgets.layers import add_layer_data, set_voxel_size
 from napari_synthseg.widgets.segmentation import Segmenting
 from napari_synthseg.widgets.session import Session
@@ -80,12 +81,7 @@ class Opening(QObject):
             session.activity.start(Task("Restoring", job, self._on_recovery))
 
     def _on_layers(self, path: Path | None, layers: list[LayerData]) -> None:
-        added = [add_layer_data(self._session.viewer, layer, path) for layer in layers]
-        if added[0] in self._session.candidates():
-            self._session.choose(added[0])
-            self._session.viewer.reset_view()
-        else:
-            self._session.activity.say("That file is a segmentation, so it was opened as labels.")
+        self._arrive(self._add(path, layers))
 
     def _on_project(self, folder: Path, opened: Opened | ScanNotFoundError) -> None:
         session = self._session
@@ -94,31 +90,64 @@ class Opening(QObject):
             if path := controls.ask_to_open(self._dock, "Where is the project's scan now?"):
                 self.open_project(folder, path)
             return
-        self._on_layers(opened.scan_file, [opened.layer])
-        self._take(opened.project, "The model is from the project.")
-        work = session.work
-        work.folder, work.scan_file, work.saved = folder, opened.scan_file, session.project()
-        session.activity.say(f"Opened {folder.name}.")
+        self._arrive(self._add_project(folder, opened))
 
     def _on_recovery(self, project: Project) -> None:
-        self._take(project, "The model was restored with your work.")
-        self._autosave.flush()
+        self._arrive(self._recover(project))
+
+    def _arrive(self, steps: Steps) -> None:
+        def reported() -> Steps:
+            with self._session.activity.reporting():
+                yield from steps
+
+        self._autosave.flush()  # it rests while layers arrive
+        self._session.arriving.start(reported())
+
+    def _add(self, path: Path | None, layers: list[LayerData]) -> Steps:
+        session, added = self._session, []
+        for layer in layers:
+            added.append(add_layer_data(session.viewer, layer, path))
+            yield
+        if added[0] in session.candidates():
+            session.choose(added[0])
+            session.viewer.reset_view()
+        elif layers[0][2] == "labels":
+            session.activity.say("That file is a segmentation, so it was opened as labels.")
+
+    def _add_project(self, folder: Path, opened: Opened) -> Steps:
+        session, before = self._session, self._session.scan
+        yield from self._add(opened.scan_file, [opened.layer])
+        if session.scan is not before:
+            yield from self._take(opened.project, "The model is from the project.")
+            work = session.work
+            work.folder, work.scan_file, work.saved = folder, opened.scan_file, session.project()
+            session.activity.say(f"Opened {folder.name}.")
+            session.changed.emit()
+
+    def _recover(self, project: Project) -> Steps:
+        yield from self._take(project, "The model was restored with your work.")
+        self._autosave.write_now()
         if self._session.work.recovery:
             self._autosave.discard_offer()
         self._session.activity.say("Your work is restored. Save it as a project to keep it.")
 
-    def _take(self, project: Project, origin: str) -> None:
+    def _take(self, project: Project, origin: str) -> Steps:
+        yield
         session, work = self._session, self._session.work
         work.recipe, work.choices, work.run, session.phase = project.recipe, project.choices, None, 0
         work.trained = Trained(project.model, origin) if project.model else None
-        if project.recipe.voxel_size and project.recipe.voxel_size != session.volume().voxel_size:
-            set_voxel_size(session.scan, project.recipe.voxel_size)
+        own = session.volume().voxel_size
+        if (size := project.recipe.voxel_size or own or project.recipe.estimates.voxel_size) and size != own:
+            set_voxel_size(session.scan, size)
             session.viewer.reset_view()
         session.marks.set_clicks(project.clicks)
         session.marks.show_clicks()
         for name in PAINT_NAMES:
             if name in project.paint or session.overlays.get(name) is not None:
+                yield
                 session.marks.start_paint(name, project.paint.get(name, Paint(session.volume().shape)))
+        yield
         self.restored.emit()
         if work.trained and work.trained.fits(work.recipe):
+            yield
             self._segmenting.first_look()

@@ -184,7 +184,7 @@ class Segmenting(QObject):
         """napari takes a moment to add a layer. That is less jarring as a button is pressed than in mid job."""
         if self._session.overlays.get("segmentation") is None:
             self.glimpsing = True
-            self._show(Paint(self._session.volume().shape), ())
+            self._show(Paint(self._session.volume().shape), keys_of(self._session.recipe))
 
     def show_glimpse(self, labels: Paint) -> None:
         """What a model in training makes of the view. It has the layer for as long as the dock is busy."""

@@ -1,6 +1,7 @@
 """The state behind the dock: the chosen scan, the work on it, and the rules that keep them in step."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from napari_synthseg.recipe import Estimates, Recipe
 from napari_synthseg.volumes import Volume
 from napari_synthseg.widgets.activity import Activity
 from napari_synthseg.widgets.docking import deferred
+from napari_synthseg.widgets.jobs import Turns
 from napari_synthseg.widgets.layers import (
     PLACEMENT,
     ROLE,
@@ -54,6 +56,7 @@ class Session(QObject):
         self.activity.changed.connect(self.changed)
         self._arrivals: list[Any] = []
         self._soon = deferred(self._take_stock, self)
+        self.arriving = Turns(self)  # the layers of a scan or a project that is being opened
         self.marks = Marks(self)
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removed.connect(self._on_removed)
@@ -63,6 +66,7 @@ class Session(QObject):
     def close(self) -> None:
         self.activity.cancel("the dock was closed")
         self._let_go()
+        self.arriving.cancel()
         self._soon.stop()
         for source in self.viewer.layers, self.viewer.layers.selection:
             disconnect_events(source.events, self)
@@ -87,7 +91,8 @@ class Session(QObject):
         if self.scan is not None:
             self.overlays.show_only(())
             self.scan.visible = False
-        work = WORK.get(scan) or WORK.setdefault(scan, self._new_work(scan))
+        if (work := WORK.get(scan)) is None:
+            work = WORK[scan] = replace(self._new_work(scan), found_size=volume_of(scan).voxel_size)
         self._release()
         self.scan, self.work = scan, work
         self._take_up()
@@ -157,10 +162,18 @@ class Session(QObject):
     def project(self) -> Project:
         layers = {name: self.overlays.get(name) for name in PAINT_NAMES}
         paints = {name: voxels_of(layer) for name, layer in layers.items() if layer is not None}
-        recipe = self.recipe.model_copy(update={"voxel_size": self.volume().voxel_size})
-        painted = {name: paint.snapshot() for name, paint in paints.items() if isinstance(paint, Paint) and paint.tiles}
+        painted = {
+            name: paint.snapshot() for name, paint in paints.items() if isinstance(paint, Paint) and not paint.blank
+        }
         model = self.work.trained.model if self.work.trained else None
-        return Project(recipe, self.marks.clicks(), self.work.choices, painted, model)
+        return Project(self._sized_recipe(), self.marks.clicks(), self.work.choices, painted, model)
+
+    def _sized_recipe(self) -> Recipe:
+        """A recipe's `voxel_size` overrides that of any scan it is used on, so the scan's own is only an estimate."""
+        size, found = self.volume().voxel_size, self.work.found_size
+        typed = size and not (found and np.allclose(size, found, rtol=1e-9, atol=0))
+        recipe = self.recipe.with_estimates(self.recipe.estimates.model_copy(update={"voxel_size": size}))
+        return recipe.model_copy(update={"voxel_size": size if typed else None})
 
     def outlook(self) -> object:
         """All besides the model that decides how the scan is seen. Compare it to tell whether a result still holds."""
@@ -225,6 +238,7 @@ class Session(QObject):
         if self.scan is None:
             return
         self.leaving.emit()
+        self.arriving.cancel()
         disconnect_events(self.scan.events, self)
         for layer in self.work.layers.values():
             self.marks.detach(layer)
@@ -268,7 +282,11 @@ class Session(QObject):
         arrivals, self._arrivals = self._arrivals, []
         for layer in self.candidates():
             opened = layer.source.path or layer.source.sample
-            if layer in arrivals and (self.scan is None or (opened and not self.activity.busy)):
+            if (
+                layer in arrivals
+                and not self.arriving.busy
+                and (self.scan is None or (opened and not self.activity.busy))
+            ):
                 with self.activity.reporting():
                     self.choose(layer)
         if self.scan is not None:

@@ -138,8 +138,10 @@ class Training(QObject):
         """The model starts from what it has learnt and estimated, but of the material as it is now described."""
         project, model = self._session.project(), self._session.trained().model
         said = {key: getattr(project.recipe, key) for key in ("phases", "imaging", "unit")}
-        size = model.recipe.voxel_size or project.recipe.voxel_size
-        self._begin(project, with_recipe(model, model.recipe.model_copy(update=said | {"voxel_size": size})))
+        if not model.recipe.known_voxel_size:
+            estimates = model.recipe.estimates.model_copy(update={"voxel_size": project.recipe.known_voxel_size})
+            said |= {"voxel_size": project.recipe.voxel_size, "estimates": estimates}
+        self._begin(project, with_recipe(model, model.recipe.model_copy(update=said)))
 
     def go_on(self) -> None:
         assert self._session.work.run is not None
@@ -155,7 +157,7 @@ class Training(QObject):
 
     def _begin(self, project: Project, start: "Model | None") -> None:
         session = self._session
-        if project.recipe.unit == "um" and not project.recipe.voxel_size:
+        if project.recipe.unit == "um" and not project.recipe.known_voxel_size:
             raise InputError("The sizes are in µm, so the voxel size is needed. Type it in the Sample step.")
         self._run(Run(session.volume(), project, start, session.lesson(), session.outlook(), self._in_view()))
 

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.recipe import Recipe
+from napari_synthseg.volumes import Triple
 from napari_synthseg.widgets.layers import Role
 from napari_synthseg.workflow.editing import restyled
 from napari_synthseg.workflow.project import Choices, Project
@@ -55,6 +56,10 @@ class Work:
     previous: Trained | None = None
     run: "Run | None" = None
     result: "Segmentation | None" = None
+    found_size: Triple | None = None
+    """The voxel size that the scan came with. Any other is the user's."""
+    looked_at: bool = False
+    """Whether the scan's greys have been read once."""
     edition: int = 0
     """Counts the times that the scan's voxels were replaced."""
     folder: Path | None = None

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from napari.layers import Layer
 
 from napari_synthseg.plugin.layers import layer_data
 from napari_synthseg.progress import Job
@@ -13,8 +14,8 @@ from napari_synthseg.widgets.charts import Chart, Picture, histogram_trace
 from napari_synthseg.widgets.controls import Fold, Note, column, row
 from napari_synthseg.widgets.forms import ModelForm
 from napari_synthseg.widgets.greys import GreyWatch
-from napari_synthseg.widgets.jobs import JobRunner
-from napari_synthseg.widgets.layers import ROLE, add_layer_data
+from napari_synthseg.widgets.jobs import JobRunner, Steps, Turns
+from napari_synthseg.widgets.layers import ROLE, without_brushes
 from napari_synthseg.widgets.phases import PhaseTable
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.steps.step import Step
@@ -57,7 +58,8 @@ def _fit(scan: Volume, project: Project) -> Job[Recipe]:
 def _block(recipe: Recipe, seed: int) -> Job[Volume]:
     from napari_synthseg.workflow.generate import generate
 
-    made = yield from generate(recipe.model_copy(update={"dimensions": 3}), _BLOCK, seed=seed, strict=False)
+    solid = recipe.model_copy(update={"dimensions": 3, "voxel_size": recipe.known_voxel_size})
+    made = yield from generate(solid, _BLOCK, seed=seed, strict=False)
     return made.labels
 
 
@@ -76,6 +78,7 @@ class PreviewStep(Step):
         self._hidden: list[Any] = []
         self._view: Any = None
         self._fitter, self._maker, self._builder = JobRunner(self), JobRunner(self), JobRunner(self)
+        self._turning = Turns(self)
         self._fitter.returned.connect(self._on_fit)
         self._maker.returned.connect(self._on_pair)
         self._builder.returned.connect(self._on_block)
@@ -208,6 +211,9 @@ class PreviewStep(Step):
             self._close_3d()
 
     def _on_block(self, labels: Volume) -> None:
+        self._turning.start(self._show_block(labels))
+
+    def _show_block(self, labels: Volume) -> Steps:
         """The matrix is left out, or it would hide all the rest. So is the scan, which 3D would load whole."""
         viewer = self.session.viewer
         solid = np.array([False, *(phase.shape != "matrix" for phase in self.session.recipe.phases)])
@@ -215,9 +221,15 @@ class PreviewStep(Step):
         options["metadata"][ROLE] = "block"
         self._hidden = [layer for layer in viewer.layers if layer.visible]
         self._view = viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom
+        block = Layer.create(data * solid.take(data, mode="clip"), options | {"opacity": 1}, kind)
+        self._block = viewer.add_layer(without_brushes(block))
+        yield
         for layer in self._hidden:
             layer.visible = False
-        self._block = add_layer_data(viewer, (data * solid.take(data, mode="clip"), options | {"opacity": 1}, kind))
+        yield
+        if self._block not in list(viewer.layers):
+            self._close_3d()
+            return
         viewer.dims.ndisplay = 3
         viewer.fit_to_view(layers=[self._block], margin=0.4)
         viewer.scene.camera.angles = (-20, 30, 0)
@@ -225,6 +237,7 @@ class PreviewStep(Step):
     def _close_3d(self) -> None:
         viewer = self.session.viewer
         self._builder.cancel()
+        self._turning.cancel()
         self.in_3d.setChecked(False)
         block, self._block = self._block, None
         if block is None:

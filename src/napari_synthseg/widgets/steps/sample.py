@@ -27,6 +27,7 @@ from napari_synthseg.workflow.editing import with_new_phase, with_values
 ENOUGH_CLICKS = 5
 
 _MASKS = (("found automatically", "auto"), ("everything", "none"), ("a cylinder", "cylinder"), ("drawn", "drawn"))
+_UNRELATED = "Each slice looks unlike the next. If they are not one volume, tick the box above."
 _CLICK_FILES, _RECIPE_FILES = "Clicks (*.csv *.txt *.tsv)", "Recipes (*.toml)"
 
 
@@ -59,8 +60,11 @@ class SampleStep(Step):
         self.separate = QCheckBox("The slices are separate images")
         self.separate.setToolTip(fields_of(Recipe)["dimensions"]["description"])
         self.separate.clicked.connect(self._on_separate)
+        self.unrelated = Note()
         self.lay_out(
             row("Voxel size, µm", self.voxel_size),
+            self.separate,
+            self.unrelated,
             self.table,
             row(self.add, self.presets),
             row(self.click_tool, self.move_tool, self.ruler_tool),
@@ -68,10 +72,9 @@ class SampleStep(Step):
             row("The sample is", self.masks, self.draw_tool),
             self.excluded,
             Fold(
-                "Files and more",
+                "Files",
                 row(self.button("Load clicks…", self.load_clicks), self.button("Save clicks…", self.save_clicks)),
                 row(self.button("Load recipe…", self.load_recipe), self.button("Save recipe…", self.save_recipe)),
-                self.separate,
             ),
         )
 
@@ -114,7 +117,10 @@ class SampleStep(Step):
         self.masks.show_value(session.work.choices.mask)
         self.draw_tool.setVisible(session.work.choices.mask == "drawn")
         self.separate.setChecked(session.recipe.dimensions == 2)
+        self.separate.setVisible(scan.shape[0] > 1)
         self.separate.setEnabled(scan.shape[0] >= THINNEST_VOLUME)
+        doubtful = greys and greys.unrelated and session.recipe.dimensions == 3
+        self.unrelated.tell(_UNRELATED if doubtful else "", warning=True)
         left_out = greys.mask.excluded if greys else 0
         share = f"{left_out:.1%} of the scan is left out, and is shaded." if left_out else ""
         self.excluded.tell(self._watch.fault or share, warning=bool(self._watch.fault))
@@ -128,7 +134,7 @@ class SampleStep(Step):
                 offsets = (levels[:, None] - np.clip(clicked, levels[0], levels[-1])) / np.ptp(levels)
                 bumps = np.exp(-((offsets / 0.02) ** 2)).sum(axis=1)
                 traces.append(Trace(0.8 * bumps / bumps.max(), colour))
-        self.histogram.plot(traces, f"{greys.edges[0]:.4g}", "grey", f"{greys.edges[-1]:.4g}")
+        self.histogram.plot(traces, f"{greys.span[0]:.5g}", "grey", f"{greys.span[1]:.5g}")
 
     def load_clicks(self) -> None:
         session = self.session
@@ -153,9 +159,16 @@ class SampleStep(Step):
     def load_recipe(self) -> None:
         if path := controls.ask_to_open(self, "Load a recipe", _RECIPE_FILES):
             recipe = read_recipe(path)
-            if self._use(recipe) and recipe.voxel_size and not self.session.volume().voxel_size:
-                set_voxel_size(self.session.scan, recipe.voxel_size)
+            size, own = recipe.voxel_size, self.session.volume().voxel_size
+            if not self._use(recipe) or not size or size == own:
+                return
+            sides = as_text(size if len(set(size)) > 1 else size[:1], " × ")
+            if own:
+                self.session.activity.warn(f"The recipe's voxel size is {sides} µm. The scan's own was kept.")
+            else:
+                set_voxel_size(self.session.scan, size)
                 self.session.viewer.reset_view()
+                self.session.activity.say(f"The voxel size, {sides} µm, is from the recipe.")
 
     def save_recipe(self) -> None:
         if path := self._ask_to_save("Save the recipe", "-recipe.toml", _RECIPE_FILES):
