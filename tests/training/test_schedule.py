@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from napari_synthseg.fitting.marks import Marks
 from napari_synthseg.fitting.windows import Window
 from napari_synthseg.imaging.greyscale import GreyScale
+from napari_synthseg.progress import finish
+from napari_synthseg.training import patch_sets
 from napari_synthseg.training.augmentation import disturbed, rotated
 from napari_synthseg.training.descent import Descent
 from napari_synthseg.training.patch_sets import split, synthetic_sets
@@ -67,6 +69,15 @@ def test_five_rotations_differ_and_keep_labels_on_their_greys():
     turns = [rotated(Window(labels.astype(np.float32), labels), turn, square_pixels=True) for turn in range(5)]
     assert len({labels.tobytes() for _, labels in turns}) == 5
     assert all(np.mean((greys.round() == labels)[labels > 0]) > 0.99 for greys, labels in turns)
+
+
+def test_dense_labels_are_thinned_alike_in_all_slices_and_a_dab_is_kept(monkeypatch):
+    monkeypatch.setattr(patch_sets, "_MARKS_A_PHASE", 4000)
+    labels = np.ones((100, 50, 50), np.uint8)
+    labels[0, 0, :3] = 2
+    marks = finish(patch_sets.even_marks(Volume(labels)))
+    assert len(marks) < 4200 and np.count_nonzero(marks.labels == 2) == 3
+    assert np.bincount(marks.points[:, 0] // 25) / len(marks) == pytest.approx([0.25] * 4, abs=0.03)
 
 
 def marks_of(labels):

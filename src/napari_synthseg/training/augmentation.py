@@ -4,14 +4,24 @@ import numpy as np
 import torch
 from scipy import ndimage
 
+from napari_synthseg.fitting.survey import Survey
 from napari_synthseg.fitting.windows import Window
 from napari_synthseg.inference.views import turn
+from napari_synthseg.volumes import Volume
+from napari_synthseg.volumes.eight_bits import grey_window
 
 ROTATIONS = 5
 
 _CHANGE = 0.1  # of brightness and of contrast, either way
 _NOISE = 8 / 255  # of the way from black to white
 _BLUR = 1.0  # voxels
+
+
+def black_and_white(survey: Survey) -> tuple[float, float]:
+    """Where the greys 0 and 255 lie on the network's scale, or would if the scan were converted to 8 bits."""
+    if survey.scan.data.dtype == np.uint8:
+        return -survey.scale.centre / survey.scale.width, (255 - survey.scale.centre) / survey.scale.width
+    return grey_window(Volume(survey.greys[survey.inside][None, None]))
 
 
 def disturbed(greys: np.ndarray, black: float, white: float, rng: np.random.Generator) -> np.ndarray:

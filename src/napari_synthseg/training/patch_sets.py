@@ -7,17 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_synthseg.analysis.label_values import LABEL_COUNT
 from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.marks import Marks
 from napari_synthseg.fitting.survey import Survey, read_scaled
 from napari_synthseg.fitting.windows import Window
 from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.inference.tiles import relative, whole
+from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.training.schedule import Schedule, Tiling
 from napari_synthseg.volumes import Box, SampleMask, Shape, Volume
+from napari_synthseg.volumes.survey import read_slice
 
 _LEAST_TAUGHT = 0.5  # of each phase's labels
+_MARKS_A_PHASE = 1_000_000
 _LABELLED_SHARE = 0.2  # of a set that has synthetic patches too
 
 
@@ -71,14 +75,34 @@ def synthetic_sets(
     return PatchSets(patches[:taught], patches[taught:])
 
 
-def labelled_sets(survey: Survey, labels: Volume, schedule: Schedule) -> PatchSets:
+def labelled_sets(survey: Survey, labels: Volume, schedule: Schedule) -> Job[PatchSets]:
     """The patches that hold any label. The scan is split before it is tiled, so no label is in both sets."""
     sets: list[list[Patch]] = [[], []]
-    regions = split(survey.strokes, labels.shape, schedule.training_share)
+    marks = yield from even_marks(labels)
+    regions = split(marks, labels.shape, schedule.training_share)
     for patches, region in zip(sets, regions, strict=False):
         source = Source(survey.scan, labels, region, survey.scale, survey.mask)
-        patches += _patches(source, survey.strokes.points[_within(survey.strokes, region)], schedule.tiling)
+        patches += _patches(source, marks.points[_within(marks, region)], schedule.tiling)
     return PatchSets(*sets)
+
+
+def even_marks(labels: Volume) -> Job[Marks]:
+    """The labelled voxels. A phase with too many is thinned alike in all slices, so that no slice is forgotten."""
+    rng, slices = np.random.default_rng(0), list[Marks]()
+    shares, counts = np.ones(LABEL_COUNT), np.zeros(LABEL_COUNT)
+    for z in range(labels.shape[0]):
+        plane = read_slice(labels, z).astype(np.uint8)
+        places = np.flatnonzero(plane)
+        places = places[rng.random(len(places)) < shares[plane.flat[places]]]
+        points = np.column_stack([np.full(len(places), z), *np.unravel_index(places, plane.shape)]).astype(np.int32)
+        slices.append(Marks(points, plane.flat[places]))
+        counts += np.bincount(slices[-1].labels, minlength=LABEL_COUNT)
+        if counts.max() > _MARKS_A_PHASE:
+            kept = np.where(counts > _MARKS_A_PHASE, _MARKS_A_PHASE / 2 / counts.clip(1), 1)
+            slices = [marks[rng.random(len(marks)) < kept[marks.labels]] for marks in slices]
+            shares, counts = shares * kept, counts * kept
+        yield Progress("Reading the labels", z + 1, labels.shape[0])
+    return Marks(np.concatenate([marks.points for marks in slices]), np.concatenate([marks.labels for marks in slices]))
 
 
 def check_labelled(recipe: Recipe, marks: Marks) -> None:

@@ -22,7 +22,7 @@ from napari_synthseg.networks.unet import FoldedUNet
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.recipe.method import Method
-from napari_synthseg.training.augmentation import ROTATIONS, disturbed, rotated
+from napari_synthseg.training.augmentation import ROTATIONS, black_and_white, disturbed, rotated
 from napari_synthseg.training.card import card_for
 from napari_synthseg.training.descent import Descent
 from napari_synthseg.training.loss import marked_loss
@@ -31,7 +31,6 @@ from napari_synthseg.training.patch_sets import PatchSets
 from napari_synthseg.training.patches import cut
 from napari_synthseg.training.schedule import Schedule
 from napari_synthseg.training.trainer import TrainingProgress
-from napari_synthseg.volumes.eight_bits import grey_window
 
 _CACHED_VOXELS = 2**25
 # A part is too small a batch to normalise by for long: the network would learn to rely on each patch's own mean.
@@ -78,7 +77,7 @@ class RoundTrainer:
         self._checks_due: set[int] = set(ends.tolist())
         self._best: dict[str, Tensor] = {}
         self._least_loss, self._findings = math.inf, list[Finding]()
-        self._black, self._white = survey.scale.apply(np.array(grey_window(survey.scan, survey.mask))).tolist()
+        self._black, self._white = black_and_white(survey)
         patches = sets.training + sets.validation
         self._window = lru_cache(_CACHED_VOXELS // math.prod(schedule.tiling.size))(lambda index: patches[index].read())
 

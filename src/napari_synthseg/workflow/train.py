@@ -123,7 +123,7 @@ def _trainer(
     schedule = schedule_for(method, effort, recipe.dimensions, settings)
     if start and method.network != "default":
         schedule = replace(schedule, widths=start.card.widths, rate=_REFINING_RATE * schedule.rate)
-    labelled = labelled_sets(survey, strokes, schedule) if strokes and survey.strokes else None
+    labelled = (yield from labelled_sets(survey, strokes, schedule)) if strokes and survey.strokes else None
     if method.labels_only:
         check_labelled(recipe, survey.strokes)
         assert labelled
