@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 _OUT_OF_MEMORY = "There was not enough memory. Close other programs or layers, or work on a smaller region."
 _OUT_OF_MEMORY_SIGNS = ("out of memory", "can't allocate memory", "not enough memory")  # torch's, as RuntimeError
 _REPORT_SECONDS = 0.05  # at least, between two plain reports of a stage: a progress bar redraws for each
-_WAIT_MS = 12
+_WAIT_MS, _MOST_WAITS = 25, 4
 
 _running = threading.local()
 
@@ -140,12 +140,10 @@ class Turns(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._work: Steps | None = None
-        # Two waits, because the first is often spent in drawing the last turn's changes.
-        self._timer, then = QTimer(self), QTimer(self)
-        for timer, action in (self._timer, then.start), (then, self._take_turn):
-            timer.setSingleShot(True)
-            timer.setInterval(_WAIT_MS)
-            timer.timeout.connect(action)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._on_time)
+        self._waiting_since, self._waits = 0.0, 0
 
     @property
     def busy(self) -> bool:
@@ -161,6 +159,17 @@ class Turns(QObject):
         if self._work and inspect.getgeneratorstate(self._work) != inspect.GEN_RUNNING:
             self._work = None
 
+    def _wait(self, count: int) -> None:
+        self._waiting_since, self._waits = time.monotonic(), count
+        self._timer.start(_WAIT_MS)
+
+    def _on_time(self) -> None:
+        """A late timer shows that the window was still drawing the last turn's changes, so it has had no rest."""
+        if 1000 * (time.monotonic() - self._waiting_since) > 2 * _WAIT_MS and self._waits < _MOST_WAITS:
+            self._wait(self._waits + 1)
+        else:
+            self._take_turn()
+
     def _take_turn(self) -> None:
         if work := self._work:
             more = False
@@ -168,6 +177,6 @@ class Turns(QObject):
                 more = next(work, False) is None
             finally:
                 if more:
-                    self._timer.start()
+                    self._wait(1)
                 elif self._work is work:
                     self._work = None

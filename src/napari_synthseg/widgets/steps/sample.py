@@ -16,6 +16,7 @@ from napari_synthseg.widgets.clicks import lies_in
 from napari_synthseg.widgets.controls import Choice, Fold, Note, row
 from napari_synthseg.widgets.forms import as_text, fields_of, parse_lengths
 from napari_synthseg.widgets.greys import GreyWatch
+from napari_synthseg.widgets.jobs import Steps
 from napari_synthseg.widgets.layers import set_voxel_size, source_of
 from napari_synthseg.widgets.phases import PhaseTable, change_phases
 from napari_synthseg.widgets.ruler import Ruler
@@ -98,7 +99,14 @@ class SampleStep(Step):
 
     def enter(self) -> None:
         if self.session.viewer.dims.ndisplay == 2:
-            self._click()
+            self.session.marks.taking_up.start(self._start_clicking())
+
+    def _start_clicking(self) -> Steps:
+        if self.session.overlays.get("clicks") is None:
+            yield
+            self.session.marks.set_clicks(self.session.marks.clicks())
+            yield
+        self._click()
 
     def leave(self) -> None:
         self._ruler.put_down()
