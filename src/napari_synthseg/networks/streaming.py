@@ -5,13 +5,16 @@ A slab at a time stays in the processor's cache, and each layer covers only as m
 
 import copy
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 import torch
 from torch import Tensor, nn
 
 from napari_synthseg.networks.planes import Planes, Spans, coarser, finer, grown, within
-from napari_synthseg.networks.unet import FoldedUNet
+from napari_synthseg.networks.unet import FoldedUNet, activated
+
+_CONVOLUTION_SETTINGS = "weight", "bias", "padding", "stride", "dilation", "groups"
 
 
 def turned_copy(network: FoldedUNet, turn: Callable[[Tensor], Tensor], dtype: torch.dtype) -> FoldedUNet:
@@ -32,6 +35,10 @@ def turned_copy(network: FoldedUNet, turn: Callable[[Tensor], Tensor], dtype: to
             if layer in network.up:  # it gives two cells along x, since adding along short rows is slow
                 weight, layer.bias.data = torch.cat([weight, weight]), layer.bias.repeat(2)
             layer.weight.data = weight.contiguous(memory_format=network.layout)
+            if weight.is_cpu and torch.backends.mkldnn.is_available():
+                # Left to itself, torch gives thin slabs in float32 to a convolution of its own that is far slower.
+                settings = {name: getattr(layer, name) for name in _CONVOLUTION_SETTINGS}
+                layer.forward = partial(torch.mkldnn_convolution, **settings)  # type: ignore[method-assign]
     return network
 
 
@@ -60,7 +67,7 @@ def unfolded(values: Tensor, box: Spans, block: int) -> Tensor:
 
 def stream_logits(network: FoldedUNet, greys: Planes) -> Callable[[Spans], Tensor]:
     """A function that gives (phase, voxel of a block, cell) for boxes of cells, in the order that `Planes` needs."""
-    features = Planes(greys.shape, lambda box: _apply(network.stem, greys.read(grown(box, 1))).relu_())
+    features = Planes(greys.shape, lambda box: activated(_apply(network.stem, greys.read(grown(box, 1)))))
     skips = []
     for down, encode in zip(network.down, network.encode, strict=True):
         skips.append(features)
@@ -86,7 +93,7 @@ def _apply(convolution: nn.Module, features: Tensor) -> Tensor:
 
 def _halved(down: nn.Module, source: Planes) -> Planes:
     def compute(box: Spans) -> Tensor:
-        return _apply(down, source.read(finer(box, 2), keep=True)).relu_()  # the way up reads it again
+        return activated(_apply(down, source.read(finer(box, 2), keep=True)))  # the way up reads it again
 
     return Planes([length // 2 for length in source.shape], compute)
 
@@ -94,7 +101,7 @@ def _halved(down: nn.Module, source: Planes) -> Planes:
 def _residual(convolution: nn.Module, source: Planes) -> Planes:
     def compute(box: Spans) -> Tensor:
         features = source.read(grown(box, 1))
-        return _apply(convolution, features).relu_().add_(features[within(box, grown(box, 1))])
+        return activated(_apply(convolution, features)).add_(features[within(box, grown(box, 1))])
 
     return Planes(source.shape, compute)
 

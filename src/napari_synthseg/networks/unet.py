@@ -11,6 +11,11 @@ from torch.nn import functional
 from napari_synthseg.networks.network import Network
 
 
+def activated(features: Tensor) -> Tensor:
+    """In place, unless a gradient needs the features. `streaming` wires the same layers, and must follow `forward`."""
+    return functional.silu(features, inplace=not features.requires_grad)
+
+
 class FoldedUNet(Network):
     """The default network.
 
@@ -59,16 +64,16 @@ class FoldedUNet(Network):
         self.head.bias.view(self.phases, -1).add_(self.head.bias.new_tensor(biases)[:, None])
 
     def forward(self, greys: Tensor) -> Tensor:
-        features = functional.silu(self.stem(self._fold(greys)))
+        features = activated(self.stem(self._fold(greys)))
         skips = []
         for down, encode in zip(self.down, self.encode, strict=True):
             skips.append(features)
-            features = functional.silu(down(features))
-            features = features + functional.silu(encode(features))
-        features = features + functional.silu(self.bottom(features))
+            features = activated(down(features))
+            features = features + activated(encode(features))
+        features = features + activated(self.bottom(features))
         for up, decode, skip in zip(reversed(self.up), reversed(self.decode), reversed(skips), strict=True):
             features = skip + functional.interpolate(up(features), scale_factor=2.0)
-            features = features + functional.silu(decode(features))
+            features = features + activated(decode(features))
         return self._unfold(self.head(features))
 
     def _fold(self, images: Tensor) -> Tensor:
