@@ -138,6 +138,29 @@ def test_a_faint_coat_round_a_bright_core_is_sample():
     assert not found[RADIUS > 53].any()
 
 
+@pytest.mark.parametrize("depth", [1, 20])
+@pytest.mark.parametrize(
+    "grain",
+    [
+        RADIUS[:, 40:88, 40:88] < 12,
+        RADIUS[:, 24:104, 24:104] < 28,
+        (np.abs(Y - X) < 12)[:, :64, :64] & (X[:, :64, :64] > 14),
+        np.hypot(Y - 64, X - 40) < 45,
+    ],
+    ids=["particle", "grain", "fibre", "large grain at the edge"],
+)
+def test_a_lone_object_in_a_small_field_is_no_specimen(grain, depth):
+    assert inside(scanned(np.where(grain[:depth], 170, 40))).all()
+
+
+@pytest.mark.parametrize(("radius", "porosity"), [(20, 0.2), (26, 0.05), (26, 0.3)])
+def test_a_small_porous_cylinder_is_a_specimen(radius, porosity):
+    cylinder = RADIUS[:, 32:96, 32:96] < radius
+    solid = cylinder & ~blobs(porosity, shape=cylinder.shape)
+    found = inside(scanned(np.where(solid, 170, 40)))
+    assert 1 - solid[found].mean() == pytest.approx(1 - solid[cylinder].mean(), abs=0.025)
+
+
 def test_a_bright_surround_is_not_air():
     assert inside(scanned(np.where(RADIUS < 40, 50, 170))).all()
 

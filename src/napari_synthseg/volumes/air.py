@@ -19,6 +19,8 @@ Inside: TypeAlias = Callable[[Box, np.ndarray], np.ndarray]
 _COARSE_SIDE = 512  # larger slices are binned to about this
 _BLUR = 3  # binned voxels by which an edge may reach beyond its half height
 _SPECK = 12  # binned voxels of noise or dust that make no object
+_NARROWEST, _WIDE = 32, 80  # voxels across a specimen
+_FEWEST_DETAILS = 6  # pores or inclusions, in all the slices that are judged
 _ANGLES = np.linspace(0, 2 * np.pi, 180, endpoint=False)
 _DOWN, _ACROSS = np.sin(_ANGLES).round(12), np.cos(_ANGLES).round(12)
 
@@ -65,7 +67,8 @@ def find_air(volume: Volume, measured: Inside) -> Air | None:
     air, margin = levels
     solids = {z: _objects(plane > air + margin) for z, plane in planes.items()}
     filled = [z for z in slices if solids[z].any()]
-    if not filled or not _is_clear([(planes[z] - air, solids[z]) for z in filled[:: 1 + len(filled) // 12]], margin):
+    judged = [(planes[z] - air, solids[z]) for z in filled[:: 1 + len(filled) // 12]]
+    if not filled or not _is_clear(judged, margin) or not _is_specimen(judged, binning):
         return None
 
     # The faintest sign of material lies a blur's width beyond the surface, which is at half the height of the edge.
@@ -138,6 +141,26 @@ def _is_clear(planes: list[tuple[np.ndarray, np.ndarray]], margin: float) -> boo
         and outer.mean() > 8 * inner.mean()
         and np.concatenate(darker).mean() < 0.02  # nothing absorbs less than air
     )
+
+
+def _is_specimen(planes: list[tuple[np.ndarray, np.ndarray]], binning: int) -> bool:
+    """Whether it is more than a grain or a fibre that happens to be alone in a small field of view.
+
+    That takes two of three signs: it is wide, it stands clear of the field's edge, and it has details inside.
+    """
+    widths, free, details = [], [], 0
+    for greys, solid in planes:
+        typical = np.median(greys[solid])
+        body = solid & (greys > typical / 2)
+        reach = _reach(body)
+        widths.append(binning * (1 + np.min(reach + np.roll(reach, len(reach) // 2))))
+        free.append(not (body & _rim(np.isfinite(greys), 1)).any())
+        outline = _within(reach, np.arange(solid.shape[0]), np.arange(solid.shape[1]))
+        core = outline & ~_rim(outline, 2 * _BLUR)
+        unlike = core & (np.abs(greys - typical) > typical / 4)
+        details += int(np.count_nonzero(np.bincount(ndimage.label(unlike)[0][unlike]) >= 3))
+    width = np.median(widths)
+    return bool(width >= _NARROWEST and sum([width >= _WIDE, np.mean(free) > 0.5, details >= _FEWEST_DETAILS]) >= 2)
 
 
 def _surface_grey(plane: np.ndarray, solid: np.ndarray) -> float:
