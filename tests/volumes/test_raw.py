@@ -11,7 +11,7 @@ from napari_synthseg.volumes import read_volume
 GREYS = np.random.default_rng(0).integers(0, 120, (3, 4, 5)).astype("u2")
 HEADERS = {
     "scan.mhd": "ObjectType = Image\nNDims = 3\nDimSize = 5 4 3\nElementSpacing = 0.001 0.002 0.003\n"
-    "ElementType = MET_USHORT\nElementDataFile = scan.raw\n",
+    "DistanceUnits = mm\nElementType = MET_USHORT\nElementDataFile = scan.raw\n",
     "scan.nhdr": "NRRD0004\ntype: unsigned short\ndimension: 3\nsizes: 5 4 3\nendian: little\nencoding: raw\n"
     'spacings: 1 2 3\nunits: "µm" "µm" "µm"\ndata file: scan.raw\n',
     "scan.vgi": "{volume1}\n[representation]\nsize = 5 4 3\ndatatype = float\nbitsperelement = 32\n[file1]\n"
@@ -88,10 +88,12 @@ def test_a_vol_is_float32_even_if_half_of_it_is_missing(tmp_path):
         read_volume(tmp_path / "a.vol")
 
 
-@pytest.mark.parametrize(("spacing", "expected"), [("2 2 2", (2, 2, 2)), ("1 1 1", None), ("0 1 1", None)])
-def test_a_spacing_without_a_unit(folder, spacing, expected):
-    (folder / "scan.mhd").write_text(HEADERS["scan.mhd"].replace("0.001 0.002 0.003", spacing))
-    assert read_volume(folder / "scan.mhd").voxel_size == expected
+@pytest.mark.parametrize("name", ["scan.mhd", "scan.nhdr", "scan.vgi"])
+def test_a_spacing_without_a_unit_is_unknown_and_said_to_be(folder, caplog, name):
+    (folder / name).write_text(re.sub(r"(?im)^(distance)?units?\b.*\n", "", HEADERS[name]))
+    assert read_volume(folder / name).voxel_size is None
+    assert "with no unit" in caplog.text
+    assert read_volume(folder / name, voxel_size=(3, 2, 1)).voxel_size == (3, 2, 1)
 
 
 def test_compressed_metaimage_in_one_file(tmp_path):

@@ -111,7 +111,8 @@ def test_several_times_are_refused(path):
     ("options", "expected"),
     [
         ({"imagej": True, "resolution": (2, 4), "metadata": {"unit": "micron", "spacing": 3}}, (3, 0.25, 0.5)),
-        ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "\\u00B5m"}}, (1, 0.5, 0.5)),
+        ({"imagej": True, "resolution": (1, 1), "metadata": {"unit": "\\u00B5m"}}, (1, 1, 1)),
+        ({"imagej": True, "resolution": (500, 500), "metadata": {"unit": "mm"}}, None),
         ({"imagej": True, "resolution": (500, 500), "metadata": {"unit": "mm", "spacing": 0.002}}, (2, 2, 2)),
         ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "pixel"}}, None),
         ({"ome": True, "metadata": {"axes": "ZYX", **{f"PhysicalSize{a}": 0.65 for a in "XYZ"}}}, (0.65,) * 3),

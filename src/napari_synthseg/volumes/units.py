@@ -1,10 +1,14 @@
 """Voxel sizes in the units that files state them in."""
 
+import logging
 import math
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 
 from napari_synthseg.volumes.volume import Triple
+
+logger = logging.getLogger(__name__)
 
 # The odd spellings of µm are what ImageJ writes, and what a Windows code page decodes to.
 _SPELLINGS = {
@@ -35,14 +39,14 @@ def voxel_size(sides: Sequence[float]) -> Triple | None:
     return z, y, x
 
 
-def spacing(sides: Sequence[float], named_units: Sequence[str]) -> Triple | None:
-    """A voxel size from a header that may leave its unit out.
-
-    Programs then mean mm (ITK) or µm (open_iA). Voxels of materials CT are mostly 0.1 to 100 µm, which tells the two
-    apart. A bare 1 is what programs write when they do not know.
-    """
-    if not any(unit.strip("?") for unit in named_units):
-        if all(side == 1 for side in sides):
-            return None
-        named_units = ["mm" if min(sides) < 0.1 else "um"] * len(sides)
+def spacing(source: object, sides: Sequence[float], named_units: Sequence[str]) -> Triple | None:
+    """A voxel size from a header that may leave its unit out. It is then unknown: ITK means mm, and open_iA µm."""
+    if not any(unit.strip("?") for unit in named_units) and any(side != 1 for side in sides):
+        tell_unknown(source, f"a spacing of {' × '.join(f'{side:g}' for side in sides)} with no unit")
     return voxel_size([micrometres(side, unit) for side, unit in zip(sides, named_units, strict=False)])
+
+
+@cache
+def tell_unknown(source: object, stated: str) -> None:
+    """Once, however often the header is read."""
+    logger.warning("%s has %s, so its voxel size is unknown unless you give it.", source, stated)

@@ -58,7 +58,7 @@ def described(path: Path, tiff: tifffile.TiffFile, data: Array) -> Volume:
         size, text = _ome_voxel_size(root), root.findtext(".//{*}Image/{*}Description", "")
     else:
         imagej = tiff.imagej_metadata or {}
-        size, text = _tagged_voxel_size(tiff.pages.first, imagej), str(imagej.get("Info", ""))
+        size, text = _tagged_voxel_size(path, tiff.pages.first, imagej), str(imagej.get("Info", ""))
     found = re.search(rf"^{notes.KEY}=(.*)$", text, re.MULTILINE)
     return notes.with_notes(path, Volume(data, size), found[1] if found else None)
 
@@ -125,15 +125,19 @@ def _ome_voxel_size(root: ElementTree.Element) -> Triple | None:
     return units.voxel_size([units.micrometres(float(stated[key]), stated.get(f"{key}Unit", "um")) for key in keys])
 
 
-def _tagged_voxel_size(page: tifffile.TiffPage, imagej: dict[str, Any]) -> Triple | None:
+def _tagged_voxel_size(path: Path, page: tifffile.TiffPage, imagej: dict[str, Any]) -> Triple | None:
     across, down = page.get_resolution()
     if min(across, down) <= 0:
         return None
     if "unit" in imagej:
         unit_x, unit_y, unit_z = (str(imagej.get(key, imagej["unit"])) for key in ("unit", "yunit", "zunit"))
         sides = [units.micrometres(1 / down, unit_y), units.micrometres(1 / across, unit_x)]
-        if "spacing" in imagej or imagej.get("images", 1) > 1:  # ImageJ leaves out a spacing of 1
-            sides.insert(0, units.micrometres(abs(float(imagej.get("spacing", 1))), unit_z))
+        if "spacing" in imagej:
+            sides.insert(0, units.micrometres(abs(float(imagej["spacing"])), unit_z))
+        elif imagej.get("images", 1) > 1 and units.voxel_size(sides) not in (None, (units.micrometres(1, unit_z),) * 3):
+            # ImageJ leaves out a spacing of 1, which is also what it has when nobody has set one.
+            units.tell_unknown(path, "a pixel size but no spacing of its slices")
+            return None
         return units.voxel_size(sides)
     # Dots per inch are a printer's setting, which programs fill with 72, 96 or 300 whatever the image shows.
     unit = {3: "cm", 4: "mm", 5: "um"}.get(page.resolutionunit, "")

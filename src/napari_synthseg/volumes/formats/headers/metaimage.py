@@ -45,7 +45,7 @@ def parse(path: Path) -> Layout:
         np.dtype((">" if big else "<") + fields.choice("ElementType", _TYPES)),
         start=sum(map(len, lines)) if local else fields.integer("HeaderSize", "0"),
         deflated=fields.choice("CompressedData", _TRUTH, "False"),
-        voxel_size=units.spacing(sides[2::-1], [fields.text("DistanceUnits", "")] * 3),
+        voxel_size=units.spacing(path, sides[2::-1], [fields.text("DistanceUnits", "")] * 3),
         notes=fields.text(notes.KEY) if notes.KEY in fields else None,
     )
 

@@ -64,5 +64,5 @@ def parse(path: Path) -> Layout:
         dtype,
         start=skip if detached or skip < 0 else skip + sum(map(len, lines)),
         deflated=deflated,
-        voxel_size=units.spacing(np.abs(sides).tolist()[::-1], named[::-1] or [""] * 3),
+        voxel_size=units.spacing(path, np.abs(sides).tolist()[::-1], named[::-1] or [""] * 3),
     )

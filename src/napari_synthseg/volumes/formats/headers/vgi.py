@@ -27,5 +27,5 @@ def parse(path: Path) -> Layout:
         checked_shape(path, fields.numbers(f"{section} Size", int)[::-1]),
         checked_dtype(path, f"{order}{kind}{size}"),
         start=fields.integer("[file1] SkipHeader", "0"),
-        voxel_size=units.spacing(sides[::-1], [fields.text("[geometry] unit", "")] * 3),
+        voxel_size=units.spacing(path, sides[::-1], [fields.text("[geometry] unit", "")] * 3),
     )
