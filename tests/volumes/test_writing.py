@@ -1,4 +1,7 @@
 import errno
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -97,6 +100,45 @@ def test_an_old_result_outlives_a_stop_or_a_full_disk_and_is_then_replaced(tmp_p
     assert_same(tmp_path / name, labels())
     finish(write_volume(tmp_path / name, labels((2, 3, 3))))
     assert_same(tmp_path / name, labels((2, 3, 3)))
+    assert sorted(tmp_path.iterdir()) == before
+
+
+KILLED_HALF_WAY = """
+import os, signal, sys
+import numpy as np
+from napari_synthseg.volumes import Volume, slabs, write_volume
+slabs.SLAB_BYTES = 1
+jobs = [write_volume(path, Volume(np.ones((70, 64, 64), "u1"))) for path in sys.argv[1:]]
+assert all(next(job) and next(job).done == 2 for job in jobs)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs SIGKILL")
+def test_an_old_result_outlives_a_kill(tmp_path):
+    paths = [tmp_path / str(index) / name for index, name in enumerate(NAMES)]
+    for path in paths:
+        finish(write_volume(path, labels()))
+    assert subprocess.run([sys.executable, "-c", KILLED_HALF_WAY, *paths], check=False).returncode == -signal.SIGKILL
+    for path in paths:
+        assert list(path.parent.glob(".unfinished-*/*"))
+        assert_same(path, labels())
+        finish(write_volume(path, labels(seed=1)))
+        assert_same(path, labels(seed=1))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_old_result_outlives_a_write_that_the_system_refuses(tmp_path, name):
+    resource = pytest.importorskip("resource")
+    finish(write_volume(tmp_path / name, labels()))
+    before, limits = sorted(tmp_path.iterdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(InputError, match=f"Cannot write .*{name}"):
+            finish(write_volume(tmp_path / name, labels((40, 256, 256))))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert_same(tmp_path / name, labels())
     assert sorted(tmp_path.iterdir()) == before
 
 
