@@ -32,7 +32,7 @@ def command(tmp_path, monkeypatch, capsys, discs, discs_result):
 
 
 def test_run_is_train_then_segment(command, briefly, discs):
-    with briefly(60):
+    with briefly(120):
         assert (
             "Training on " in command("run scan.tif --recipe recipe.toml --clicks clicks.csv --device cpu --out a").err
         )

@@ -38,6 +38,16 @@ def test_on_its_own_it_follows_the_brush_and_undo(qtbot):
     errors = viewer.layers["Errors of label 1"]
     assert (errors.data[4, 5, 5], errors.data[7, 15, 15], labels.opacity) == (1, 3, 0)
 
+    labels.paint((4, 5, 5), 2)
+    truth.paint((2, 15, 15), 2)
+    qtbot.waitUntil(lambda: scores.errors.findText("Mistaken for label 2") > 0)
+    scores.errors.setCurrentText("Mistaken for label 2")
+    scores.errors.activated.emit(scores.errors.currentIndex())
+    assert [errors.data[point] for point in ((4, 5, 5), (7, 15, 15), (2, 15, 15))] == [1, 1, 0]
+    np.testing.assert_allclose(errors.colormap.map(1), truth.colormap.map(1), atol=0.01)
+    labels.undo()
+    truth.undo()
+
     truth.undo()
     accuracy_becomes(1)
     assert errors.data[7, 15, 15] == 0

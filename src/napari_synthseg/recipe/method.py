@@ -39,5 +39,18 @@ class Method(Table):
         """Whether training goes round a fixed set of patches, and not along the default's endless stream."""
         return self.labels_only or self.network != "default"
 
+    def without_idle_settings(self) -> Self:
+        """A fraction is of a paper's training, and the default's synthetic stream is always varied."""
+        fraction = None if self.network == "default" else self.fraction
+        return self.model_copy(update={"fraction": fraction, "augment": self.augment or not self.in_rounds})
+
+    def options(self) -> list[str]:
+        """As the command line takes it."""
+        flags = {"labels_only": "--labels-only", "augment": "--no-augment"}
+        changed = self.model_dump(exclude_defaults=True).items()
+        return [
+            word for name, value in changed for word in ([flags[name]] if name in flags else [f"--{name}", str(value)])
+        ]
+
 
 DEFAULT_METHOD = Method()

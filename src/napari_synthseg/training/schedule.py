@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from napari_synthseg.errors import InputError
 from napari_synthseg.networks.architectures import PAPER_WIDTHS
 from napari_synthseg.recipe.method import Architecture, Method
 from napari_synthseg.training.settings import Effort, Settings
@@ -91,14 +90,6 @@ _WOOD = Schedule(
     rounds=30,
     rotates=True,
 )
-
-
-def check_method(method: Method) -> None:
-    """Refuse a setting that would have no effect."""
-    if method.network == "default" and method.fraction:
-        raise InputError("A fraction is of a paper's training. Choose one of the papers' networks, or give an effort.")
-    if not (method.augment or method.in_rounds):
-        raise InputError("Augmentation can be switched off only for the papers' networks, or on labels alone.")
 
 
 def schedule_for(method: Method, effort: Effort, dimensions: int, default: Settings) -> Schedule:

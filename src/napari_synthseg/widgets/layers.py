@@ -1,15 +1,17 @@
 """The layers that the dock lays over a scan, and keeps in the same place as it."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from napari.layers import Layer
 
-from napari_synthseg.plugin.layers import PHASES, LayerData, phase_options
+from napari_synthseg.plugin.layers import PHASES, LayerData, phase_options, volume_of
 from napari_synthseg.recipe import Recipe
-from napari_synthseg.volumes import PhaseKey, Triple, units
+from napari_synthseg.volumes import PhaseKey, Triple, Volume, units
+from napari_synthseg.workflow.paint import Paint
 
 # From the bottom of the layer list to the top.
 Role: TypeAlias = Literal[
@@ -43,6 +45,12 @@ class Flat:
 def shaped_for(layer: Any, voxels: Any) -> Any:
     """Voxels on three axes, with as many as the layer has."""
     return voxels if layer.ndim == 3 else Flat(voxels)
+
+
+def snapshot_of(layer: Any) -> Volume:
+    """For background work. Further strokes of the dock's own paint do not reach it."""
+    volume, voxels = volume_of(layer), voxels_of(layer)
+    return replace(volume, data=voxels.snapshot()) if isinstance(voxels, Paint) else volume
 
 
 def voxels_of(layer: Any) -> Any:

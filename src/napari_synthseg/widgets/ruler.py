@@ -21,7 +21,7 @@ class Ruler:
         session = self._session
         if (layer := session.overlays.get("ruler")) is None:
             self._sizes.clear()
-            style = {"vector_style": "line", "edge_color": "yellow", "edge_width": 0.8, "opacity": 1}
+            style: dict[str, Any] = {"vector_style": "line", "edge_color": "yellow", "edge_width": 0.8, "opacity": 1}
             lines = np.zeros((0, 2, session.scan.ndim))
             layer = session.overlays.add("ruler", "vectors", lines, name="Ruler", ndim=session.scan.ndim, **style)
             layer.mouse_drag_callbacks.append(self._drag)

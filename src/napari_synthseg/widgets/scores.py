@@ -1,7 +1,6 @@
 """Scores and error maps for two labels layers. They follow the brush, and undo."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,20 +13,21 @@ from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QVBoxLay
 from napari_synthseg.analysis.error_maps import ERROR_KEYS
 from napari_synthseg.errors import InputError
 from napari_synthseg.plugin.layers import volume_of
-from napari_synthseg.volumes import PhaseKey, Volume
+from napari_synthseg.volumes import PhaseKey
 from napari_synthseg.widgets.controls import Choice, Note, column, row
 from napari_synthseg.widgets.docking import deferred
 from napari_synthseg.widgets.jobs import JobRunner
-from napari_synthseg.widgets.layers import Overlays, Role, rename, voxels_of
+from napari_synthseg.widgets.layers import Overlays, Role, rename, snapshot_of
 from napari_synthseg.widgets.legend import Legend
 from napari_synthseg.widgets.view import go_to_slice
 from napari_synthseg.workflow.compare import Comparison, compare
-from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.score import error_volume
 
 _SETTLE_MS = 100
 _FADED = (0, 0.12)  # the opacities of the labels and the truth under an error map
 _ROW = 20  # pixels
+_MAPS = (("Errors of", False), ("Mistaken for", True))
+_ABSENT = "(not in the truth)"
 _MEANINGS = ("found (TP)", "wrongly added (FP)", "missed (FN)")
 _LEGEND = [PhaseKey(meaning, key.colour) for meaning, key in zip(_MEANINGS, ERROR_KEYS, strict=True)]
 
@@ -152,9 +152,9 @@ class ScoresPanel(QWidget):
             return
         try:
             image = None if scan is None else volume_of(scan)
-            true = _snapshot(truth)
+            true = snapshot_of(truth)
             image = image if image and image.shape == true.shape else None
-            self._runner.start(partial(compare, _snapshot(labels), true, image, greys))
+            self._runner.start(partial(compare, snapshot_of(labels), true, image, greys))
         except InputError as error:
             self._on_failure(str(error))
 
@@ -180,7 +180,10 @@ class ScoresPanel(QWidget):
             places = [(f"{'zyx'[axis]} = {index}", (axis, index)) for axis, index in comparison.slices]
             self.slices.offer([(f"Labelled slices: {len(places)}", None), *places])
             self.slices.setVisible(self._subjects.truth.ndim > 2)
-            self.errors.offer([("No error map", None), *((f"Errors of {p.name}", p.label) for p in scores.phases)])
+            maps = [
+                (f"{title} {p.name}", (p.label, by_true_phase)) for title, by_true_phase in _MAPS for p in scores.phases
+            ]
+            self.errors.offer([("No error map", None), *maps])
         else:
             self.summary.tell(fault, warning=True)
         self._show_errors()
@@ -213,15 +216,23 @@ class ScoresPanel(QWidget):
         overlays = Overlays(self._viewer, truth, self._layers)
         if overlays.get("errors") not in list(self._viewer.layers):
             self._layers.clear()
-        phase = self.errors.value if self.comparison else None
-        self.legend.show_keys(_LEGEND if phase else ())
+        phase, by_true_phase = (self.comparison and self.errors.value) or (None, False)
+        keys = self._true_keys() if by_true_phase else _LEGEND
+        self.legend.show_keys([key for key in keys if phase and key.name != _ABSENT])
         self._fade(dict(zip((labels, truth), _FADED, strict=True)) if phase else {})
         if not phase:
             overlays.remove("errors")
             return
-        errors = error_volume(_snapshot(labels), _snapshot(truth), phase).data
-        layer = overlays.show_labels("errors", errors, ERROR_KEYS, opacity=1, name="Errors")
+        errors = error_volume(snapshot_of(labels), snapshot_of(truth), phase, by_true_phase=by_true_phase).data
+        layer = overlays.show_labels("errors", errors, keys, opacity=1, name="Errors")
         rename(layer, self.errors.currentText())
+
+    def _true_keys(self) -> list[PhaseKey]:
+        """The truth's labels in its layer's colours."""
+        assert self.comparison is not None
+        names, truth = {phase.label: phase.name for phase in self.comparison.scores.phases}, self._subjects.truth
+        labels = range(1, max(names) + 1)
+        return [PhaseKey(names.get(n, _ABSENT), QColor.fromRgbF(*truth.colormap.map(n)[:3]).name()) for n in labels]
 
     def _fade(self, opacities: Mapping[Any, float]) -> None:
         """The phases' colours would be mistaken for the error map's. Hidden layers would not tell of an undo."""
@@ -229,8 +240,3 @@ class ScoresPanel(QWidget):
             layer.opacity = self._faded.pop(layer)
         for layer in opacities.keys() - self._faded.keys():
             self._faded[layer], layer.opacity = layer.opacity, opacities[layer]
-
-
-def _snapshot(layer: Any) -> Volume:
-    volume, voxels = volume_of(layer), voxels_of(layer)
-    return replace(volume, data=voxels.snapshot()) if isinstance(voxels, Paint) else volume

@@ -224,8 +224,8 @@ class Segmenting(QObject):
             session.overlays.remove("map")
         elif (layer := session.overlays.get("map")) is None or voxels_of(layer) is not result.maps[self.map]:
             data = shaped_for(session.scan, result.maps[self.map])
-            options = {"contrast_limits": (0, 255), "colormap": "inferno", "visible": "map" in session.shown}
-            session.overlays.add("map", "image", data, name="Map", rgb=False, **options)
+            options: dict[str, Any] = {"contrast_limits": (0, 255), "colormap": "inferno"}
+            session.overlays.add("map", "image", data, name="Map", rgb=False, visible="map" in session.shown, **options)
             self._tell_state()
 
     def _tell_state(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Points
+from napari.layers import Image, Labels, Points
 from napari.utils.events import disconnect_events
 from pydantic import ValidationError
 from qtpy.QtCore import QObject, Signal
@@ -30,7 +30,7 @@ from napari_synthseg.widgets.layers import (
 )
 from napari_synthseg.widgets.marks import PHASE_PAINT, Marks
 from napari_synthseg.widgets.view import shape_of
-from napari_synthseg.widgets.work import WORK, Trained, Work
+from napari_synthseg.widgets.work import WORK, Trained, Use, Work
 from napari_synthseg.workflow.editing import starting_recipe
 from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.project import PAINT_NAMES, Choices, Project
@@ -157,6 +157,16 @@ class Session(QObject):
             raise InputError(f"{' and '.join(values)}: {error.errors()[0]['msg']}.") from error
         self.changed.emit()
 
+    def lenders(self, use: Use) -> list[Any]:
+        """The layers that could serve. The dock's own truth is never trained on."""
+        roles = (None, "segmentation", "corrections") if use == "geometry" else (None,)
+        return [
+            layer for layer in self.viewer.layers if isinstance(layer, Labels) and layer.metadata.get(ROLE) in roles
+        ]
+
+    def borrowed(self) -> dict[Use, Any]:
+        return {use: layer for use, layer in self.work.borrowed.items() if layer in self.lenders(use)}
+
     # Snapshots for background work
 
     def project(self) -> Project:
@@ -187,7 +197,15 @@ class Session(QObject):
         phases = [phase.model_dump(exclude={"name", "colour"}) for phase in project.recipe.phases]
         clicks = [(project.recipe.names.index(phase), *voxel) for phase, *voxel in project.clicks]
         rest = project.recipe.model_dump(exclude={"phases", "estimates"})
-        return phases, rest, clicks, project.paint.get("corrections"), self.outlook()
+        return (
+            phases,
+            rest,
+            clicks,
+            project.paint.get("corrections"),
+            self.borrowed(),
+            project.choices.method,
+            self.outlook(),
+        )
 
     def trained(self) -> Trained:
         if self.work.trained is None:

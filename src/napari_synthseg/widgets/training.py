@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from qtpy.QtCore import QObject, Signal
@@ -13,17 +13,18 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import Box, Volume
 from napari_synthseg.widgets.activity import Task
+from napari_synthseg.widgets.layers import snapshot_of
 from napari_synthseg.widgets.segmentation import Segmenting, stoppable
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.view import region_in_view
-from napari_synthseg.widgets.work import Trained, with_recipe
+from napari_synthseg.widgets.work import Trained, Use, with_recipe
 from napari_synthseg.workflow.editing import restyled
 from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.project import Project
 
 if TYPE_CHECKING:
     from napari_synthseg.networks.model import Model
-    from napari_synthseg.training.trainer import Trainer
+    from napari_synthseg.workflow.train import AnyTrainer
 
 _GLIMPSE_EDGES = {2: 768, 3: 256}
 _GLIMPSE_SHARE = 0.1  # of the time
@@ -47,7 +48,8 @@ class Run:
     lesson: object
     outlook: object
     in_view: Box
-    trainer: "Trainer | None" = None
+    borrowed: dict[Use, Volume]
+    trainer: "AnyTrainer | None" = None
     losses: list[float] = field(default_factory=list)
     share: float = 0.0
     """Of the work, that is done."""
@@ -71,11 +73,12 @@ class Run:
 
         scan, project, choices = self.scan, self.project, self.project.choices
         if self.trainer is None:
-            marks, mask = (scan, project.clicks, project.strokes()), project.mask(scan)
+            marks, mask = (scan, project.clicks, project.strokes(self.borrowed.get("labels"))), project.mask(scan)
+            shared: dict[str, Any] = {"seed": choices.seed, "mask": mask, "geometry": self.borrowed.get("geometry")}
             self.trainer = yield from (
-                prepare_refinement(self.start, *marks, seed=choices.seed, mask=mask)
+                prepare_refinement(self.start, *marks, **shared)
                 if self.start
-                else prepare_training(project.recipe, *marks, effort=choices.effort, seed=choices.seed, mask=mask)
+                else prepare_training(project.recipe, *marks, effort=choices.effort, method=choices.method, **shared)
             )
         due = time.monotonic() + _GLIMPSE_SECONDS
         with closing(self.trainer.run()) as steps:
@@ -130,7 +133,8 @@ class Training(QObject):
     def train(self) -> None:
         project = self._session.project()
         marked = self._session.marks.marked(project.recipe.names)
-        if bare := [phase.name for phase in project.recipe.phases if phase.name not in marked and not phase.grey]:
+        bare = [phase.name for phase in project.recipe.phases if phase.name not in marked and not phase.grey]
+        if bare and not (project.choices.method.labels_only or "labels" in self._session.borrowed()):
             raise InputError(f"Click on {bare[0]} in the scan first, in the Sample step.")
         self._begin(project, None)
 
@@ -159,7 +163,8 @@ class Training(QObject):
         session = self._session
         if project.recipe.unit == "um" and not project.recipe.known_voxel_size:
             raise InputError("The sizes are in µm, so the voxel size is needed. Type it in the Sample step.")
-        self._run(Run(session.volume(), project, start, session.lesson(), session.outlook(), self._in_view()))
+        borrowed = {use: snapshot_of(layer) for use, layer in session.borrowed().items()}
+        self._run(Run(session.volume(), project, start, session.lesson(), session.outlook(), self._in_view(), borrowed))
 
     def _run(self, run: Run) -> None:
         self._segmenting.reserve_layer()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from weakref import WeakKeyDictionary
 
 from napari_synthseg.fitting.findings import Finding
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from napari_synthseg.widgets.segmentation import Segmentation
     from napari_synthseg.widgets.training import Run
     from napari_synthseg.workflow.segment import Match
+
+Use: TypeAlias = Literal["labels", "geometry"]
 
 
 def with_recipe(model: "Model", recipe: Recipe) -> "Model":
@@ -52,6 +54,8 @@ class Work:
     recipe: Recipe
     choices: Choices = field(default_factory=Choices)
     layers: dict[Role, Any] = field(default_factory=dict)
+    borrowed: dict[Use, Any] = field(default_factory=dict)
+    """Labels layers of the user's own that training draws on."""
     trained: Trained | None = None
     previous: Trained | None = None
     run: "Run | None" = None

@@ -18,6 +18,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.files import check_apart, replacing
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Click, Recipe, read_clicks, read_recipe, write_clicks, write_recipe
+from napari_synthseg.recipe.method import Method
 from napari_synthseg.recipe.table import Table
 from napari_synthseg.volumes import (
     Box,
@@ -58,6 +59,7 @@ class Choices(Table):
     """4 averages four turns about z (MultiView). 1 is four times as fast and a little rougher (SingleView)."""
     mask: Literal["auto", "none", "cylinder", "drawn"] = "auto"
     """Which part of the scan is sample."""
+    method: Method = Method()
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,15 @@ class Project:
         """Estimates do not count, as they are made again in a moment."""
         return replace(self, recipe=self.recipe.with_estimates(other.recipe.estimates)) == other
 
-    def strokes(self) -> Volume | None:
-        return Volume(self.paint["corrections"]) if "corrections" in self.paint else None
+    def strokes(self, over: Volume | None = None) -> Volume | None:
+        """The corrections, on top of any other labels."""
+        if (paint := self.paint.get("corrections")) is None or over is None:
+            return over if paint is None else Volume(paint)
+
+        def load(box: Box) -> np.ndarray:
+            return np.where(painted := paint[box], painted, over.read(box))
+
+        return replace(over, data=LazyArray("The labels", over.shape, over.data.dtype, load))
 
     def mask(self, scan: Volume) -> SampleMask | None:
         """None leaves the mask to be found from the scan and the clicks."""
@@ -219,7 +228,7 @@ def commands(folder: Path, project: Project, scan: Path) -> list[list[str]]:
     mask = {"auto": [], "drawn": ["--mask", MASK]}.get(choices.mask, ["--mask", choices.mask])
     shared = [*(["--clicks", CLICKS] if project.clicks else []), *mask, "--views", str(choices.views)]
     strokes = ["--strokes", STROKES] if project.strokes() else []
-    training = [*strokes, "--effort", choices.effort, "--seed", str(choices.seed)]
+    training = [*strokes, "--effort", choices.effort, "--seed", str(choices.seed), *choices.method.options()]
     lines = [["synthseg", "run", place, "--recipe", RECIPE, *shared, *training, "--out", "again"]]
     if project.model:
         size = project.recipe.voxel_size

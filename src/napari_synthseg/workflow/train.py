@@ -17,7 +17,7 @@ from napari_synthseg.recipe.method import DEFAULT_METHOD, Method
 from napari_synthseg.structure.borrowed import as_geometry
 from napari_synthseg.training.patch_sets import check_labelled, labelled_sets
 from napari_synthseg.training.rounds import RoundTrainer
-from napari_synthseg.training.schedule import check_method, schedule_for
+from napari_synthseg.training.schedule import schedule_for
 from napari_synthseg.training.settings import Effort, Part, Settings, refining, settings_for
 from napari_synthseg.training.trainer import Trainer
 from napari_synthseg.volumes import Volume
@@ -96,7 +96,10 @@ def stand_in(recipe: Recipe, *, seed: int, geometry: Volume | None = None) -> Jo
 
 
 def _check_inputs(method: Method, strokes: Volume | None, geometry: Volume | None) -> None:
-    check_method(method)
+    if (meant := method.without_idle_settings()).fraction != method.fraction:
+        raise InputError("A fraction is of a paper's training. Choose one of the papers' networks, or give an effort.")
+    if meant.augment != method.augment:
+        raise InputError("Augmentation can be switched off only for the papers' networks, or on labels alone.")
     if method.labels_only and not strokes:
         raise InputError("Training on labels alone needs strokes: paint every phase, or whole slices.")
     if method.labels_only and geometry:

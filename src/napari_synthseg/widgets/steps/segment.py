@@ -1,9 +1,16 @@
 """Segment: this slice, a region, or everything."""
 
+from functools import partial
+
 from qtpy.QtWidgets import QSpinBox
 
+from napari_synthseg.plugin.layers import LayerData, layer_data
+from napari_synthseg.progress import Job, Progress
+from napari_synthseg.volumes import Volume
+from napari_synthseg.widgets.activity import Task
 from napari_synthseg.widgets.controls import Choice, Fold, Note, row
 from napari_synthseg.widgets.forms import fields_of
+from napari_synthseg.widgets.layers import add_layer_data
 from napari_synthseg.widgets.legend import Legend
 from napari_synthseg.widgets.segmentation import UNCERTAINTY, Segmenting
 from napari_synthseg.widgets.session import Session
@@ -12,6 +19,14 @@ from napari_synthseg.widgets.view import region_in_view
 from napari_synthseg.workflow.project import Choices
 
 _VIEWS = (("four, and average (MultiView)", 4), ("one, which is faster (SingleView)", 1))
+
+
+def _in_eight_bits(scan: Volume, name: str) -> Job[LayerData]:
+    from napari_synthseg.workflow.conditioning import converted
+
+    yield Progress("Finding the range of greys", 0, 0)
+    volume, (low, high) = converted(scan)
+    return layer_data(volume, f"{name}, 8 bits from {low:.6g} to {high:.6g}")
 
 
 class SegmentStep(Step):
@@ -33,6 +48,10 @@ class SegmentStep(Step):
         self.maps.activated.connect(self._on_map)
         self.views = Choice(_VIEWS, fields_of(Choices)["views"]["description"])
         self.views.activated.connect(self._on_views)
+        self.eight_bits = self.button(
+            "Add an 8-bit copy of the scan", self._convert, "With one window of greys for all"
+        )
+        self.advanced = Fold("Advanced", row("Directions", self.views), self.eight_bits)
         self.lay_out(
             self.everything,
             row(self.this_slice, self.region),
@@ -40,7 +59,7 @@ class SegmentStep(Step):
             self.legend,
             self.excluded,
             row("Show", self.maps),
-            Fold("Advanced", row("Directions", self.views)),
+            self.advanced,
         )
 
     def advice(self) -> str:
@@ -70,6 +89,7 @@ class SegmentStep(Step):
         self.maps.offer([("the phases", None), ("the uncertainty", UNCERTAINTY), *probabilities])
         self.maps.show_value(self._segmenting.map)
         self.maps.setEnabled(not session.activity.busy)
+        self.eight_bits.setEnabled(not session.activity.busy)
         self.views.show_value(session.work.choices.views)
         outside = result.trained.match.mask.excluded if result and result.trained.match else 0
         self.excluded.tell(f"{outside:.1%} of the scan is outside the sample, and has no phase." if outside else "")
@@ -77,6 +97,10 @@ class SegmentStep(Step):
     def _segment_region(self) -> None:
         session = self.session
         self._segmenting.start([region_in_view(session.viewer, session.scan, either_side=self.either_side.value())])
+
+    def _convert(self) -> None:
+        job = partial(_in_eight_bits, self.session.volume(), self.session.scan.name)
+        self.session.activity.start(Task("Converting", job, partial(add_layer_data, self.session.viewer)))
 
     def _on_map(self) -> None:
         with self.session.activity.reporting():

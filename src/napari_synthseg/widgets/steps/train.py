@@ -14,6 +14,7 @@ from napari_synthseg.widgets.controls import Choice, Fold, Note, row
 from napari_synthseg.widgets.forms import ModelForm, fields_of
 from napari_synthseg.widgets.layers import keys_of
 from napari_synthseg.widgets.legend import Legend
+from napari_synthseg.widgets.method import MethodForm
 from napari_synthseg.widgets.phases import change_phases
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.steps.step import Step
@@ -47,7 +48,7 @@ class TrainStep(Step):
             "Train", training.train, "Start afresh. The present model stays until this one is made."
         )
         self.go_on = self.button("Go on", self._go_on, "Train the present model further")
-        self.curve = Chart(110, "The training loss. It says how well the synthetic scans are learnt, not yours.")
+        self.curve = Chart(110, "The training loss. It says how well the examples are learnt, not your whole scan.")
         self.state, self.legend = Note(), Legend()
         self.findings = QWidget()
         self._findings_layout = QVBoxLayout(self.findings)
@@ -58,7 +59,9 @@ class TrainStep(Step):
         self.form = ModelForm(Choices, without=("effort", "views", "mask"))
         self.form.edited.connect(self._on_edit)
         self.form.refused.connect(session.activity.warn)
+        self.method = MethodForm(session)
         training.advanced.connect(self._plot)
+        self.advanced = Fold("Advanced", self.method, self.form, row(self.load, self.go_back))
         self.lay_out(
             row("Effort", self.effort),
             row(self.train, self.go_on),
@@ -66,7 +69,7 @@ class TrainStep(Step):
             self.legend,
             self.state,
             self.findings,
-            Fold("Advanced", self.form, row(self.load, self.go_back)),
+            self.advanced,
         )
 
     def advice(self) -> str:
@@ -74,11 +77,13 @@ class TrainStep(Step):
         if session.activity.task and session.activity.task.name == "Training":
             return "The colours on the scan improve as it goes. Look around meanwhile, and Stop if they look right."
         if (trained := session.work.trained) is None:
+            if session.work.choices.method.labels_only:
+                return "Paint every phase in the Correct step, or choose more labels below. Then press Train."
             return "Press Train. It practises on synthetic scans like yours, so you need not paint anything."
         if not trained.fits(session.recipe):
             return "The phases have changed since the model was trained. Train again."
         if trained.taught and trained.taught != session.lesson():
-            return "The clicks, paint or recipe have changed since training. Train again to take them in."
+            return "The clicks, paint, recipe or method have changed since training. Train again to take them in."
         return "If the colours match the scan, go on. If not, add clicks where they are wrong, or give it more effort."
 
     def done(self) -> bool:
@@ -89,6 +94,7 @@ class TrainStep(Step):
         work, idle = self.session.work, not self.session.activity.busy
         self.effort.show_value(work.choices.effort)
         self.form.show_values(work.choices)
+        self.method.refresh()
         self.train.setText("Train again" if work.trained else "Train")
         self.train.stand_out(not self.done()).setEnabled(idle)
         self.go_on.setText("Go on" if self._training.can_go_on else "Train further")
