@@ -18,7 +18,8 @@ def smooth_noise(shape: tuple[int, ...], sigma: Floats, rng: np.random.Generator
     for axis in (2, 1, 0):
         before, after = field.shape[:axis], field.shape[axis + 1 :]
         rows = field.reshape(int(np.prod(before)), field.shape[axis], -1)
-        field = _resample(rows, *kernels[axis]).reshape(*before, shape[axis], *after)
+        field = np.zeros((*before, shape[axis], *after), np.float32)  # numpy asks for large pages, and numba does not
+        _resample(rows, *kernels[axis], field.reshape(len(rows), shape[axis], -1))
     return field
 
 
@@ -32,12 +33,10 @@ def _kernel(length: int, sigma: float, rng: np.random.Generator) -> tuple[Ints, 
 
 
 @compiled
-def _resample(rows: Field, starts: Ints, weights: Field) -> Field:
-    out = np.zeros((rows.shape[0], len(starts), rows.shape[2]), np.float32)
+def _resample(rows: Field, starts: Ints, weights: Field, out: Field) -> None:
     for a in range(rows.shape[0]):
         for i in range(len(starts)):
             for tap in range(weights.shape[1]):
                 weight, j = weights[i, tap], starts[i] + tap
                 for b in range(rows.shape[2]):
                     out[a, i, b] += weight * rows[a, j, b]
-    return out

@@ -89,7 +89,8 @@ def trace(stamps: Stamps, body: int, piece: int, centre: Floats, shape: tuple[in
         return count
     axes, inverse = stamps.axes[body, piece], stamps.inverses[body, piece]
     step = (inverse[0, 2], inverse[1, 2], inverse[2, 2])
-    planes, masks = stamps.planes, stamps.masks
+    masks = stamps.masks
+    ends, entries = _row_ends(stamps.planes, kind if kind >= 0 and not len(masks) else -1, inverse, cx)
     for z in range(max(0, math.ceil(cz - reach[0])), min(shape[0] - 1, math.floor(cz + reach[0])) + 1):
         top, bottom = _shadow(axes, z - cz, reach[1])
         for y in range(max(0, math.ceil(cy + top)), min(shape[1] - 1, math.floor(cy + bottom)) + 1):
@@ -104,7 +105,7 @@ def trace(stamps: Stamps, body: int, piece: int, centre: Floats, shape: tuple[in
                 for axis in range(3):
                     low, high = within_slab(start[axis], step[axis], 1.0, low, high)
             else:
-                low, high = _within_hull(planes, kind, start, step, low, high)
+                low, high = _within_hull(ends, entries, z - cz, y - cy, low, high)
             if low > high:
                 continue
             first, end = math.ceil(low), math.floor(high) + 1
@@ -169,15 +170,28 @@ def within_unit_distance(start: Point, step: Point, low: float, high: float) -> 
 
 
 @compiled
-def _within_hull(planes: Floats, hull: int, start: Point, step: Point, low: float, high: float) -> tuple[float, float]:
-    for face in range(planes.shape[1]):
+def _row_ends(planes: Floats, hull: int, inverse: Floats, centre_x: float) -> tuple[Floats, int]:
+    """Where a row crosses each face, as (a, b, c) in x = a + b z + c y, and how many faces, the first, it enters by."""
+    faces = 0
+    while hull >= 0 and faces < planes.shape[1] and planes[hull, faces, 3] != 0:
+        faces += 1
+    ends, entries = np.empty((faces, 3)), 0
+    for face in range(faces):
         a, b, c, offset = planes[hull, face, 0], planes[hull, face, 1], planes[hull, face, 2], planes[hull, face, 3]
-        if offset == 0 or low > high:
-            break
-        slope = a * step[0] + b * step[1] + c * step[2] + 1e-24
-        crossing = (offset - a * start[0] - b * start[1] - c * start[2]) / slope
-        low = max(low, crossing if slope < 0 else low)
-        high = min(high, crossing if slope > 0 else high)
+        z, y, x = row_start(inverse.T, a, b, c)
+        x += 1e-24
+        place = entries if x < 0 else faces - 1 - (face - entries)
+        ends[place, 0], ends[place, 1], ends[place, 2] = centre_x + offset / x, -z / x, -y / x
+        entries += x < 0
+    return ends, entries
+
+
+@compiled
+def _within_hull(ends: Floats, entries: int, z: float, y: float, low: float, high: float) -> tuple[float, float]:
+    for face in range(entries):
+        low = max(low, ends[face, 0] + ends[face, 1] * z + ends[face, 2] * y)
+    for face in range(entries, len(ends)):
+        high = min(high, ends[face, 0] + ends[face, 1] * z + ends[face, 2] * y)
     return low, high
 
 

@@ -20,9 +20,9 @@ def paint(layer: Layer) -> None:
     canvas, rng, shape = layer.canvas, layer.rng, layer.canvas.labels.shape
     relief = np.zeros(shape, np.float32)
     for sigma, height in ROUGHNESS:
-        relief += height * layer.mean_size * smooth_noise(shape, sigma * layer.mean_size / canvas.spacing, rng)
+        relief += smooth_noise(shape, sigma * layer.mean_size / canvas.spacing, rng) * (height * layer.mean_size)
     relief -= relief.mean()
-    highest = float(np.abs(relief).max())
+    highest = float(max(relief.max(), -relief.min()))
     longest = 3 * float(np.linalg.norm(canvas.extent)) + 4 * layer.size[1]
 
     score, owners = np.full(shape, np.inf, np.float32), np.zeros(shape, np.uint16)
