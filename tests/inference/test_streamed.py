@@ -6,9 +6,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_synthseg.inference import streamed
+from napari_synthseg.inference import execution, streamed
 from napari_synthseg.inference.execution import ahead
 from napari_synthseg.inference.views import probabilities, turn, winners
+from napari_synthseg.networks.device import slab_voxels
 from napari_synthseg.networks.planes import Planes
 from napari_synthseg.networks.unet import FoldedUNet
 
@@ -90,3 +91,29 @@ def test_the_next_item_is_made_while_one_is_in_use_and_its_error_waits_its_turn(
     assert second_begun.wait(10)
     with pytest.raises(OSError, match="disk is gone"):
         next(early)
+
+
+def test_a_gpu_starts_the_next_tile_while_the_last_is_written(monkeypatch):
+    begun = [threading.Event() for _ in range(3)]
+
+    def segmenter(greys, core):
+        begun[greys].set()
+        return -greys
+
+    segmenter.device = "cuda"
+    monkeypatch.setattr(execution, "choose_device", torch.device)
+    results = execution.run_tiles(segmenter, [(f"tile {number}", number, None) for number in range(3)])
+    assert next(results) == ("tile 0", 0)
+    assert begun[1].wait(10) and not begun[2].is_set()
+    assert list(results) == [("tile 1", -1), ("tile 2", -2)]
+
+
+def test_slabs_follow_a_gpu_s_free_memory_and_count_torch_s_cache_as_free(monkeypatch):
+    def voxels(free, cached=0):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (free, 80 * 10**9))
+        monkeypatch.setattr(torch.cuda, "memory_reserved", lambda device: cached + 1000)
+        monkeypatch.setattr(torch.cuda, "memory_allocated", lambda device: 1000)
+        return slab_voxels(torch.device("cuda"))
+
+    assert 2 * voxels(10**9) == voxels(2 * 10**9) == voxels(10**9, cached=10**9)
+    assert voxels(40 * 10**9) == voxels(80 * 10**9)

@@ -23,7 +23,7 @@ def streamed(network: FoldedUNet, turns: Sequence[Change], greys: np.ndarray, co
     padding = [
         (0, -length % step) for length, step in zip(greys.shape, network.along_axes(network.stride), strict=True)
     ]
-    padded = np.pad(greys, padding, mode="symmetric") if np.any(padding) else np.require(greys, requirements="CW")
+    padded = np.pad(greys, padding, mode="symmetric") if np.any(padding) else np.require(greys, requirements=["C", "W"])
     placed = torch.from_numpy(padded).to(device)
     if network.dimensions == 3:
         return _stream(copies, placed, core, summary)

@@ -9,10 +9,12 @@ import torch
 from torch import Tensor
 
 from napari_synthseg.inference.tiles import box_shape, relative
+from napari_synthseg.networks.device import slab_voxels
 from napari_synthseg.networks.network import Network
 from napari_synthseg.volumes import Box
 
-_VOXELS_AT_ONCE = 64**3
+_LEAST_VOXELS = 64**3  # at once
+_HEAVIER = 8  # these networks work at full size, so a voxel takes about this many times the default's memory
 
 
 def swept(network: Network, predict: Callable[[Tensor], Tensor], greys: np.ndarray, core: Box) -> Tensor:
@@ -34,7 +36,7 @@ def swept(network: Network, predict: Callable[[Tensor], Tensor], greys: np.ndarr
 
     total = padded.new_zeros(network.phases, *box_shape(core))
     boxes: list[Box] = [(z, y, x) for z, y, x in product(*spans)]
-    count = max(_VOXELS_AT_ONCE // edge**network.dimensions, 1)
+    count = max(max(slab_voxels(padded.device) // _HEAVIER, _LEAST_VOXELS) // edge**network.dimensions, 1)
     for first in range(0, len(boxes), count):
         batch = boxes[first : first + count]
         for box, shares in zip(batch, predict(torch.stack([seen(box) for box in batch])), strict=True):
