@@ -18,6 +18,7 @@ from napari_synthseg.workflow.train import prepare_training
 def small_papers(monkeypatch):
     """Fewer squares a batch and fewer channels, so that the papers' methods take seconds."""
     monkeypatch.setattr(schedule, "_SQUARES_A_CUBE", 4)
+    monkeypatch.setattr(schedule, "_PATCHES_A_CHECK", 8)
     monkeypatch.setattr(schedule, "_WOOD", replace(schedule._WOOD, widths=(8, 8, 8, 8, 8), rate=0.1))
 
 

@@ -35,6 +35,7 @@ def test_the_whole_schedule_is_the_first_paper_s():
 def test_a_fraction_is_that_share_of_the_paper_s_patches(network, whole, fraction):
     schedule = paper_schedule(network, fraction, 3)
     assert schedule.patches == pytest.approx(fraction * whole, rel=0.005) and schedule.part <= 2
+    assert schedule.validated / schedule.checks >= 24
 
 
 def test_a_batch_in_parts_moves_the_weights_as_a_whole_one_does():

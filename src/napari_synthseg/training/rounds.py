@@ -138,9 +138,9 @@ class RoundTrainer:
         return greys, labels[:, *(slice(margin, -margin or None) for margin in self.schedule.tiling.margin)]
 
     def _validate(self, waiting: Progress) -> Job[None]:
-        """On the same patches each time, and on as many for each one trained on as the split says."""
+        """On the same patches each time."""
         schedule, network = self.schedule, self._optimiser.average.eval()
-        count = math.ceil(schedule.patches / schedule.checks * (1 / schedule.training_share - 1))
+        count = math.ceil(schedule.validated / schedule.checks)
         chosen = _shuffled(len(self._sets.validation), self._seed, 0)[:count] + len(self._sets.training)
         loss, counts = 0.0, np.zeros((LABEL_COUNT, LABEL_COUNT), np.int64)
         for first in range(0, len(chosen), schedule.part):
@@ -156,7 +156,8 @@ class RoundTrainer:
             self._least_loss, self._best = loss, copy.deepcopy(network.state_dict())
             if self._method.labels_only and counts[1:].any():
                 iou = Scores.from_confusion(counts).mean_iou
-                self._findings = [Finding(f"The mean IoU is {iou:.2f} on labels that were kept back.", warning=False)]
+                caution = "Expect less on the whole scan, and far less if they are only a few strokes."
+                self._findings = [Finding(f"The mean IoU is {iou:.2f} on labels that were kept back. {caution}", False)]
 
     def _save(self, path: Path) -> None:
         assert isinstance(self._optimiser, Descent)

@@ -13,6 +13,7 @@ FRACTIONS = {"quick": 0.0005, "standard": 0.005, "thorough": 0.05}
 
 _SQUARES_A_CUBE = 64  # in 2D, so that a fraction means as many voxels
 _UPDATES_A_CHECK = 20  # at least
+_PATCHES_A_CHECK = 24  # at least: a few may be all matrix, and would choose a network that knows nothing else
 _DEFAULT_CHECKS = 10
 
 
@@ -56,7 +57,12 @@ class Schedule:
     @property
     def checks(self) -> int:
         """How often it is validated: after each round, unless the rounds are very short."""
-        return min(self.rounds, math.ceil(self.updates / _UPDATES_A_CHECK))
+        return min(self.rounds, math.ceil(self.updates / _UPDATES_A_CHECK), self.validated // _PATCHES_A_CHECK or 1)
+
+    @property
+    def validated(self) -> int:
+        """The patches of all checks together, in the proportion of the split."""
+        return math.ceil(self.patches * (1 / self.training_share - 1))
 
     def rate_at(self, update: int) -> float:
         return self.rate * self.decay ** (update * self.rounds // self.updates)
