@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from napari_synthseg.training.trainer import Trainer
 
 _CHECK_EVERY = 25  # training steps
-_TIMED_STEPS = range(50, 150)  # after the first refit, and with a full pool of structures
+_TIMED_STEPS = range(90, 180)  # after the first refit, and with a full pool of structures
 
 
 def describe(device: str) -> str:
@@ -126,7 +126,7 @@ def time_to_dice(case: Path, target: float, device: str) -> tuple[float | None, 
 def patch_time(case: Path, device: str) -> tuple[float, float]:
     """The mean seconds of making a step's patches, synthetic and real, and of the whole step."""
     from napari_synthseg.training import trainer as training
-    from napari_synthseg.training.synthetic import SyntheticPatches
+    from napari_synthseg.training.echo import Echo
 
     making: list[float] = []
     patches, steps = [], []
@@ -140,8 +140,7 @@ def patch_time(case: Path, device: str) -> tuple[float, float]:
         return wrapper
 
     with (
-        mock.patch.object(SyntheticPatches, "batch", timed(SyntheticPatches.batch)),
-        mock.patch.object(training, "marked_batch", timed(training.marked_batch)),
+        mock.patch.object(Echo, "__call__", timed(Echo.__call__)),
         closing(_trainer(case, "quick", device).run()) as job,
     ):
         while len(steps) < len(_TIMED_STEPS):

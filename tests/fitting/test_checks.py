@@ -49,7 +49,7 @@ def test_phases_that_look_the_same_are_named(discs, discs_result):
 
 
 @pytest.mark.parametrize(
-    ("size", "fringes", "moves"), [((15, 16), (3,), True), ((15, 16), (0,), False), ((7, 8), (3,), False)]
+    ("size", "fringes", "moves"), [((15, 16), (6,), True), ((15, 16), (0,), False), ((7, 8), (6,), False)]
 )
 def test_edges_follow_a_given_diameter_only_within_the_doubt_that_fringes_leave(
     discs, discs_result, size, fringes, moves

@@ -1,15 +1,21 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 
 import napari_synthseg as synthseg
 from napari_synthseg import Click, InputError, Volume
+from napari_synthseg.fitting import marks
+from napari_synthseg.fitting import survey as surveys
+from napari_synthseg.fitting.boundaries import with_refraction
 from napari_synthseg.fitting.first_guess import contradicted
 from napari_synthseg.fitting.geometry import refit_geometry
 from napari_synthseg.fitting.looks import refit_looks
-from napari_synthseg.fitting.marks import grey_under
+from napari_synthseg.fitting.marks import grey_under, stroke_marks
 from napari_synthseg.progress import Progress, finish
-from napari_synthseg.recipe import Estimates, PhaseEstimate, parse_recipe
+from napari_synthseg.recipe import Estimates, Imaging, PhaseEstimate, parse_recipe
 from napari_synthseg.structure import build_structure
 from napari_synthseg.workflow.fit import fit
 
@@ -104,3 +110,46 @@ def test_a_fitted_recipe_brings_nothing_of_its_scan_to_the_next(discs):
     other = Volume(discs.scan.read() * 100.0, (7, 7, 7))
     assert synthseg.fit(other, fitted, discs.clicks) == synthseg.fit(other, discs.recipe, discs.clicks)
     assert synthseg.fit(other, fitted, discs.clicks).known_voxel_size == (7, 7, 7)
+
+
+def test_a_slope_across_the_scan_is_shading_and_not_finer_noise(discs):
+    slope = np.linspace(-40, 40, 256)
+    recipe, survey = finish(fit(Volume(discs.scan.read() + slope), discs.recipe, discs.clicks))
+    refitted, _ = finish(refit_looks(recipe, survey, discs.truth.read()[None], Progress("")))
+    noise = refitted.estimates.imaging.noise
+    assert noise[-1] == pytest.approx(slope.std(), rel=0.1)
+    assert np.linalg.norm(noise[:-1]) == pytest.approx(6, rel=0.15)
+
+
+def test_a_phase_that_is_nowhere_the_likeliest_keeps_its_most_likely_voxels(discs, monkeypatch):
+    survey = finish(fit(discs.scan, discs.recipe, discs.clicks)).survey
+    faint = torch.linspace(0, 0.4, 256).expand(1, 240, 256)
+    monkeypatch.setattr(surveys, "probabilities", lambda *_: torch.stack([1 - faint, faint]))
+    labels = finish(surveys.segment_survey(survey, SimpleNamespace(phases=2), Progress("")))[0, 0]
+    assert (labels == 2).mean() == pytest.approx(0.7 * 0.2, abs=0.01)
+    assert (labels[:, :210] == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("fringes", "size", "given", "expected"),
+    [
+        ((6, 3), (6, 30), None, 0.44),
+        ((0.8,), (6, 30), None, None),  # sharpened, but with plain steps
+        ((6, 3), (8, 10), None, None),  # the diameter decides
+        ((6, 3), (6, 30), 0, 0),
+    ],
+)
+def test_refraction_is_assumed_only_under_phase_contrast(fringes, size, given, expected):
+    phases = [{"name": "m", "shape": "matrix"}, {"name": "f", "shape": "fibre", "size": size}]
+    recipe = parse_recipe({"phase": phases, "imaging": {"refraction": given}})
+    recipe = recipe.with_estimates(Estimates(imaging=Imaging(blur=2, fringes=fringes)))
+    assert with_refraction(recipe).merged().imaging.refraction == expected
+
+
+def test_dense_labels_are_thinned_alike_in_every_slice(discs, monkeypatch):
+    monkeypatch.setattr(marks, "_KEPT", 6000)
+    labels = np.ones((40, 50, 50), dtype=np.uint8)
+    labels[0, 0, :5] = 2
+    kept = finish(stroke_marks(Volume(labels), discs.recipe, labels.shape, np.random.default_rng(0)))
+    assert np.bincount(kept.labels).tolist() == [0, 2000, 5]
+    np.testing.assert_allclose(np.bincount(kept.points[:, 0] // 10), 500, rtol=0.15)

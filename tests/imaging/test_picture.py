@@ -89,7 +89,9 @@ def test_saturation_cuts_the_greys():
     assert image(STEP, saturation=[1200, 1900])[0, 0, [0, -1]].tolist() == [1200, 1900]
 
 
-@pytest.mark.parametrize("imaging", [{"blur": 0.6}, {"blur": 1, "fringes": [0.5, 0.3], "mean_blur": 2}])
+@pytest.mark.parametrize(
+    "imaging", [{"blur": 0.6}, {"blur": 1, "fringes": [0.5, 0.3], "mean_blur": 2}, {"blur": 1, "refraction": 0.5}]
+)
 def test_slabs_give_the_greys_that_training_sees(imaging):
     cores = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(37, 20, 41)), 2) > 0.02
     labels = np.pad(cores, 14).astype(np.uint8) + 1
@@ -107,3 +109,9 @@ def test_noise_is_that_of_training_along_every_axis_and_across_slabs(scale):
     assert steps(greys) == pytest.approx(steps(patch(labels, noise=noise)), rel=0.06)
     from_slice_to_slice = np.diff(greys, axis=0).std(axis=(1, 2))
     assert from_slice_to_slice.max() < 1.3 * from_slice_to_slice.mean()
+
+
+@pytest.mark.parametrize("refraction", [-0.4, 0.7])
+def test_refraction_moves_an_edge_towards_its_darker_side(refraction):
+    profile = image(STEP, blur=2, refraction=refraction)[0, 0].astype(float)
+    assert ((profile - 1000) / 1000).sum() == pytest.approx(128 + refraction, abs=0.02)

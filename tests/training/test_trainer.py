@@ -10,6 +10,7 @@ from napari_synthseg import InputError
 from napari_synthseg.networks.model import model_bytes
 from napari_synthseg.progress import finish
 from napari_synthseg.recipe import preset_names
+from napari_synthseg.training.echo import Echo
 from napari_synthseg.training.patches import cut
 from napari_synthseg.workflow.train import prepare_training
 
@@ -91,3 +92,17 @@ def test_a_gpu_trains_and_agrees_with_the_cpu(discs, briefly):
     assert next(result.model.network.parameters()).device.type != "cpu"
     assert synthseg.score(result.labels, discs.truth).mean_dice > 0.96
     assert np.mean(synthseg.segment(discs.scan, result.model, device="cpu").read() == result.labels.read()) >= 0.999
+
+
+def test_each_batch_is_shown_three_ways_with_its_labels_in_place():
+    made = []
+
+    def fresh():
+        made.append(torch.arange(8).view(1, 2, 2, 2) + 8 * len(made))
+        return made[-1], -made[-1]
+
+    echo = Echo(fresh, np.random.default_rng(0))
+    shown = [echo() for _ in range(300)]
+    assert all(torch.equal(images, -labels) for images, labels in shown)
+    assert len({tuple(images.flatten().tolist()) for images, _ in shown}) == 300
+    assert len(made) == pytest.approx(100, abs=6)

@@ -1,13 +1,13 @@
-"""Where within a blurred edge one phase ends. The scan alone cannot say, but a known diameter or strokes can.
+"""Where within a blurred edge one phase ends. The scan alone cannot say, but physics, a diameter or strokes can.
 
-The answer is a bias on each phase's logit.
+Refraction goes into the training images. The other two give a bias on each phase's logit.
 """
 
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, special
 
 from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.fitting.geometry import depth, trials
@@ -16,14 +16,51 @@ from napari_synthseg.fitting.windows import Window
 from napari_synthseg.inference.views import log_probabilities
 from napari_synthseg.networks.network import Network
 from napari_synthseg.progress import Job, Progress
-from napari_synthseg.recipe import Recipe
+from napari_synthseg.recipe import Phase, Recipe
+from napari_synthseg.recipe.look import FRINGE_SCALES
 
+_REFRACTION = 0.22  # of the blur, as measured through wave optics
+_FALL = (0.3, 0.5)  # how much of an edge's contrast is gone further in: from mere sharpening to phase contrast
+_LEAST_TRUST = 0.25
 _LIMIT = 8.0  # logits
 _ROUND = ("fibre", "sphere")
 _HINT_ERROR = 0.08  # the least that a given diameter is taken to be off by, as a share of it
 _STIFFNESS = 1.0  # to change a volume by a tenth, a bias must put a hundredth of a phase's strokes right
 _BLOCKS = 2
 _EVERY = 37  # volumes are counted on one voxel in this many
+
+
+def with_refraction(recipe: Recipe) -> Recipe:
+    """Matter bends X-rays away from itself, so under strong fringes the denser phase looks too large.
+
+    That is taken to be the brighter one. A known diameter needs no such guess, so it decides where there is one.
+    """
+    doubt = _doubt(recipe)
+    known = any(_trust(phase, recipe) >= _LEAST_TRUST for phase in recipe.phases)
+    refraction = None if known else min(round(_REFRACTION * doubt, 2), 2) or None
+    imaging = recipe.estimates.imaging.model_copy(update={"refraction": refraction})
+    return recipe.with_estimates(recipe.estimates.model_copy(update={"imaging": imaging}))
+
+
+def _doubt(recipe: Recipe) -> float:
+    """In voxels: the blur where edges are mostly fringe, and 0 where they are plain steps."""
+    imaging = recipe.merged().imaging
+    if not (imaging.blur and imaging.fringes):
+        return 0.0
+    depths = imaging.blur * np.array([1.5, 6]) / 2**0.5
+    near, far = special.erf(depths / imaging.blur) + sum(
+        fringe * (special.erf(depths / scale) - special.erf(depths / scale / 2))
+        for fringe, scale in zip(imaging.fringes, FRINGE_SCALES, strict=False)
+    )
+    return imaging.blur * float(np.interp(1 - far / max(near, 1e-3), _FALL, (0, 1)))
+
+
+def _trust(phase: Phase, recipe: Recipe) -> float:
+    """How much a phase's given diameter counts against the one that its edges show."""
+    if phase.shape not in _ROUND or phase.size is None:
+        return 0.0
+    error = max(np.ptp(phase.size) / 3, _HINT_ERROR * np.mean(phase.size)) / recipe.spacing[2]
+    return float(_doubt(recipe) ** 2 / (_doubt(recipe) ** 2 + error**2))
 
 
 def boundary_biases(
@@ -54,18 +91,12 @@ def _from_diameters(
     recipe: Recipe, survey: Survey, network: Network, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[Finding]]:
     """Weigh a narrowly given diameter against the measured one. Only fringes leave an edge in that much doubt."""
-    fitted, voxel = recipe.merged(), recipe.spacing[2]
-    doubt = (fitted.imaging.blur or 0) * np.clip(
-        np.abs(fitted.imaging.fringes or ()).sum() - 1.5, 0, 1
-    )  # voxels of diameter
+    fitted, doubt = recipe.merged(), _doubt(recipe)
     biases, findings = np.zeros(len(recipe.phases)), []
     for index, phase in enumerate(recipe.phases):
-        if phase.shape not in _ROUND or phase.size is None:
+        if (trust := _trust(phase, recipe)) < _LEAST_TRUST:
             continue
-        given = np.mean(phase.size) / voxel
-        trust = doubt**2 / (doubt**2 + max(np.ptp(phase.size) / voxel / 3, _HINT_ERROR * given) ** 2)
-        if trust < 0.25:
-            continue
+        given = float(np.mean(phase.size or ())) / recipe.spacing[2]
         logs = np.stack([log_probabilities(network, block) for block in survey.greys[:_BLOCKS]], axis=1)
         lead = np.where(survey.inside[:_BLOCKS], logs[index] - np.delete(logs, index, axis=0).max(axis=0), -np.inf)
         phases = list(fitted.phases)

@@ -8,7 +8,7 @@ from torch import Tensor
 from napari_synthseg.fitting.estimates import Looks, with_looks
 from napari_synthseg.fitting.explanation import Explanation, blurred, explain, local_mean
 from napari_synthseg.fitting.first_guess import phase_greys
-from napari_synthseg.fitting.noise import EDGES, bands, noise_from_bands
+from napari_synthseg.fitting.noise import EDGES, bands, noise_from_bands, trend
 from napari_synthseg.fitting.survey import Survey
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
@@ -25,7 +25,8 @@ def refit_looks(
 ) -> Job[tuple[Recipe, np.ndarray]]:
     """The recipe with new estimates, and the fine detail of the survey that they leave unexplained."""
     explanation = explain(recipe, survey, labels)
-    optics, left = explanation.optics, explanation.residual * explanation.valid
+    shading = trend(explanation.residual, explanation.valid)
+    optics, left = explanation.optics, (explanation.residual - shading) * explanation.valid
     yield waiting
     # Statistics of a phase come from its interior, where a slightly misplaced edge does not count as noise.
     interiors = blurred(explanation.shares, max(1.0, optics.blur)).clamp_(min=0).square_().square_() * explanation.valid
@@ -46,7 +47,9 @@ def refit_looks(
         ]
     )
     greys = _grey_ranges(recipe, survey, explanation, departures, sizes > _ENOUGH)
-    looks = Looks(greys, texture, optics.blur, optics.fringes, noise_from_bands(common, labels.shape[1:]))
+    noise = noise_from_bands(common, labels.shape[1:])
+    noise[-1] = np.hypot(noise[-1], shading[explanation.valid].std().item())
+    looks = Looks(greys, texture, optics.blur, optics.fringes, noise)
     fractions = np.bincount(labels[survey.inside], minlength=len(greys) + 1)[1:] / survey.inside.sum()
     return with_looks(recipe, survey, looks, fractions), (left - blurred(left, _OBJECT)).numpy()
 

@@ -13,7 +13,7 @@ from napari_synthseg.recipe import Click, Recipe
 from napari_synthseg.volumes import Box, Shape, Volume
 
 _KEPT_PER_SLICE = 250_000
-_KEPT = 4_000_000
+_KEPT = 2_000_000
 _CLICK_RADIUS = 2
 
 
@@ -72,7 +72,7 @@ def stroke_marks(strokes: Volume, recipe: Recipe, shape: Shape, rng: np.random.G
         raise InputError(f"The strokes have the shape {strokes.shape}, but the scan has {shape}.")
     if (names := tuple(key.name for key in strokes.phases)) and names != recipe.names:
         raise InputError(f"The strokes are of {', '.join(names)}, but the recipe has {', '.join(recipe.names)}.")
-    marks = NO_MARKS
+    marks, ranks = NO_MARKS, np.zeros(0)
     for z in range(shape[0]):
         plane = strokes.read((slice(z, z + 1), slice(None), slice(None)))
         points = np.argwhere(plane).astype(np.int32)
@@ -81,8 +81,14 @@ def stroke_marks(strokes: Volume, recipe: Recipe, shape: Shape, rng: np.random.G
             raise InputError(f"The strokes hold the value {strange[0]}, but the phases are 1 to {len(recipe.phases)}.")
         if len(labels):
             points[:, 0] = z
-            marks += Marks(points, labels.astype(np.uint8)).sample(_KEPT_PER_SLICE, rng)
-            marks = marks.sample(_KEPT // 2 // len(recipe.phases), rng) if len(marks) > _KEPT else marks
+            found = Marks(points, labels.astype(np.uint8)).sample(_KEPT_PER_SLICE, rng)
+            marks, ranks = marks + found, np.concatenate([ranks, rng.random(len(found))])
+        if len(marks) > 2 * _KEPT or z == shape[0] - 1:
+            # Each mark keeps the rank that it drew, so that early slices are thinned no more than late ones.
+            order = np.lexsort((ranks, marks.labels))
+            places = np.arange(len(order)) - np.searchsorted(marks.labels[order], marks.labels[order])
+            kept = np.sort(order[places < _KEPT // len(recipe.phases)])
+            marks, ranks = marks[kept], ranks[kept]
         yield Progress("Reading the strokes", z + 1, shape[0])
     return marks
 

@@ -12,6 +12,7 @@ from napari_synthseg.recipe.look import NOISE_SCALES
 
 # Band i lies between Gaussian blurs of the widths EDGES[i] and EDGES[i + 1]. The last one reaches down to a constant.
 EDGES = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
+_EVERY = 23  # a trend is fitted to one voxel in this many
 
 
 def _filters(shape: tuple[int, ...]) -> Tensor:
@@ -23,6 +24,17 @@ def bands(images: Tensor) -> Iterator[Tensor]:
     spectrum = spectra.forward(images)
     for band in _filters(images.shape[1:]):
         yield spectra.inverse(spectrum * band, images.shape[1:])
+
+
+def trend(images: Tensor, valid: Tensor) -> Tensor:
+    """The paraboloid that fits each block. Filters wrap round, and would take its jump there for finer noise."""
+    axes = [torch.linspace(-1, 1, length) for length in images.shape[1:]]
+    z, y, x = torch.meshgrid(*axes, indexing="ij")
+    terms = torch.stack([torch.ones_like(x), y, x, y * y, y * x, x * x, *([z, z * z] if len(z) > 1 else [])], dim=-1)
+    design = terms.flatten(0, 2)[::_EVERY] * valid.flatten(1)[:, ::_EVERY, None]
+    normal = design.mT @ design + torch.eye(terms.shape[-1])
+    weights = torch.linalg.solve(normal, design.mT @ images.flatten(1)[:, ::_EVERY, None])
+    return (terms @ weights[..., 0].T).movedim(-1, 0)
 
 
 def noise_from_bands(variances: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -12,9 +12,10 @@ from napari_synthseg.imaging import spectra
 from napari_synthseg.recipe.look import FRINGE_SCALES
 
 _RINGS = 64
-_SHADING = 1 / 150  # cycles a voxel: slower changes than this are shading, and say little about the phases
+_SHADING = 1 / 120  # cycles a voxel: slower changes than this are shading, and say little about the phases
 _FRINGE_PRIOR = 1e-3
 _GREY_PRIOR = 1e-4
+_CONTRAST_PRIOR = 3e-3  # or wide fringes below 0 would cancel a contrast several times that of the clicks
 
 
 class Optics(NamedTuple):
@@ -26,7 +27,7 @@ class Optics(NamedTuple):
 def fit_optics(greys: Tensor, shares: Tensor, inside: Tensor, anchors: np.ndarray) -> Optics:
     """`shares` is (phase, block, z, y, x). `anchors` are the clicked greys, which decide where the scan is silent."""
     frequency, cross = _cross_spectra(torch.cat([greys[None], shares]), inside)
-    cross *= (frequency**2 / (frequency**2 + _SHADING**2))[:, None, None]
+    cross *= (frequency**6 / (frequency**6 + _SHADING**6))[:, None, None]
     cross /= cross[:, 0, 0].sum()
 
     def gaussian(width: float | np.ndarray) -> np.ndarray:
@@ -43,6 +44,7 @@ def fit_optics(greys: Tensor, shares: Tensor, inside: Tensor, anchors: np.ndarra
         transfer = (gaussian(blur) + fringes @ bands) * voxel
         error = 1 - 2 * transfer @ (cross[:, 0, 1:] @ levels) + transfer**2 @ (cross[:, 1:, 1:] @ levels @ levels)
         priors = _FRINGE_PRIOR * (fringes**2).sum() + _GREY_PRIOR * ((levels - anchors) ** 2).sum()
+        priors += _CONTRAST_PRIOR * max(np.ptp(levels) - np.ptp(anchors), 0) ** 2 / 2
         return float(np.log(max(error, 1e-6)) + priors)
 
     start = np.concatenate([anchors, [1.0], np.zeros(len(FRINGE_SCALES))])

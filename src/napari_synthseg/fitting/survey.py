@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import torch
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.marks import NO_MARKS, Marks, box_round, click_marks, grey_under, stroke_marks
 from napari_synthseg.imaging.greyscale import GreyScale
-from napari_synthseg.inference.views import likeliest
+from napari_synthseg.inference.views import probabilities
 from napari_synthseg.networks.network import Network
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Click, Estimates, Recipe
@@ -21,6 +22,8 @@ QUANTILES = np.linspace(0.02, 0.98, 25)
 
 _BLOCK = {2: (1, 384, 384), 3: (96, 96, 96)}
 _VOXELS = {2: 2_400_000, 3: 3_600_000}
+_KEPT = 0.7  # of the volume that a phase's probabilities add up to
+_EVERY = 37  # volumes are counted on one voxel in this many
 _CLICKS_A_PHASE = 10
 _SATURATED = 1e-3  # the share of voxels at an extreme grey that shows the greys were cut there
 
@@ -59,12 +62,21 @@ class Survey:
 
 
 def segment_survey(survey: Survey, network: Network, waiting: Progress) -> Job[np.ndarray]:
-    """Labels for the survey's blocks."""
-    labels = np.empty(survey.greys.shape, dtype=np.uint8)
-    for block, greys in zip(labels, survey.greys, strict=True):
-        block[:] = likeliest(network, greys)
+    """Labels for the survey's blocks, in which each phase keeps most of the volume that its probabilities add up to.
+
+    A faint phase is seldom the likeliest at first. Left at that, each refit would make it rarer, until it was gone.
+    """
+    shares = torch.empty(network.phases, *survey.greys.shape, dtype=torch.bfloat16)
+    for block, greys in enumerate(survey.greys):
+        shares[:, block] = probabilities(network, greys)
         yield waiting
-    return labels
+    sample = shares.flatten(1)[:, np.flatnonzero(survey.inside)[::_EVERY]].float().numpy() + 1e-20
+    weights, least = np.ones(network.phases, dtype=np.float32), _KEPT * sample.mean(axis=1)
+    for phase in np.argsort(-least):
+        rivals = np.delete(sample * weights[:, None], phase, axis=0).max(axis=0)
+        weights[phase] = max(1, np.quantile(rivals / sample[phase], least[phase]))
+    factors = torch.from_numpy(weights)[:, None, None, None]
+    return np.stack([(block * factors).max(0).indices.byte().numpy() + 1 for block in shares.unbind(1)])
 
 
 def afresh_for(scan: Volume, recipe: Recipe) -> Recipe:

@@ -41,6 +41,7 @@ class Appearance:
     blur: np.ndarray
     mean_blur: np.ndarray
     fringes: np.ndarray  # (image, FRINGE_SCALES)
+    refraction: np.ndarray
     noise: np.ndarray  # (image, NOISE_SCALES)
     poisson: np.ndarray
     cupping: np.ndarray
@@ -68,6 +69,7 @@ class Appearance:
             "blur": imaging.blur,
             "mean_blur": imaging.mean_blur or 1,
             "fringes": _padded(imaging.fringes, FRINGE_SCALES),
+            "refraction": imaging.refraction or 0,
             "noise": _padded(imaging.noise, NOISE_SCALES) / scale.width,
             **{
                 name: (getattr(imaging, name) or 0) / scale.width for name in ("poisson", "cupping", "rings", "streaks")

@@ -10,7 +10,7 @@ from torch import Tensor
 from napari_synthseg.imaging.appearance import SHADES, Appearance, with_plain_looks
 from napari_synthseg.imaging.artefacts import artefacts
 from napari_synthseg.imaging.greyscale import GreyScale
-from napari_synthseg.imaging.render import shade_codes
+from napari_synthseg.imaging.render import shade_codes, shells, steepness
 from napari_synthseg.imaging.separable import SLAB, Slabs, blurred, kernel, noise, remembered
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, TEXTURE_SCALES
@@ -62,14 +62,18 @@ def _sharp(labels: np.ndarray, objects: np.ndarray, looks: Appearance, rng: np.r
             return torch.from_numpy(table).flatten().index_select(0, codes.flatten()).view_as(codes)
 
         greys = look_up(looks.shades)
+        if refraction := float(looks.refraction[0]):
+            near = slice(max(start - 1, 0), stop + 1)
+            shades = torch.from_numpy(looks.shades.ravel()[shade_codes(labels[near], objects[near])])
+            greys += refraction * steepness(shades)[start - near.start :][:SLAB]
         for levels, grain in grains:
             greys.addcmul_(look_up(levels), grain(number))
         for phase in np.flatnonzero(looks.rim[0]).tolist():
             thickness = int(looks.rim_thickness[0, phase])
             low = max(start - thickness, 0)
-            shells = _shells(labels[low : stop + thickness] == phase + 1, thickness)[start - low :][:SLAB]
-            at, flat = np.flatnonzero(shells != 0), greys.numpy().ravel()
-            flat[at] += looks.rim[0, phase] * shells.ravel()[at] * (flat[at] - looks.black[0])
+            sides = shells(labels[low : stop + thickness] == phase + 1, thickness)[start - low :][:SLAB]
+            at, flat = np.flatnonzero(sides != 0), greys.numpy().ravel()
+            flat[at] += looks.rim[0, phase] * sides.ravel()[at] * (flat[at] - looks.black[0])
         return greys
 
     return slab
@@ -86,16 +90,3 @@ def _through_optics(sharp: Slabs, shape: tuple[int, ...], looks: Appearance) -> 
     ]
     sharp = remembered(sharp, max(len(weights) for _, weights in kernels))
     return [(strength, blurred(sharp, shape, weights)) for strength, weights in kernels]
-
-
-def _shells(inside: np.ndarray, thickness: int) -> np.ndarray:
-    """+1 within `thickness` of a phase's surface on its inner side, -1 on its outer side, and 0 elsewhere."""
-    near = inside.view(np.uint8) + np.uint8(1)  # one bit for each side, so that both spread in one pass
-    for step in range(thickness):
-        before = near.copy()
-        for axis in range(3):
-            source, target = (np.moveaxis(array, axis, 0) for array in (near.copy() if step % 2 else before, near))
-            target[1:] |= source[:-1]
-            target[:-1] |= source[1:]
-    shells: np.ndarray = (near == 3) * (2 * inside.view(np.int8) - 1)
-    return shells

@@ -38,6 +38,8 @@ def render(codes: Tensor, appearance: Appearance, rng: np.random.Generator) -> T
         return tensor(table).flatten(1).gather(1, indices).view_as(codes)
 
     greys = look_up(appearance.shades)
+    if appearance.refraction.any():
+        greys.addcmul_(column(appearance.refraction), steepness(greys))
     if appearance.texture.any():
         grain = spectra.forward(white())
         for scale, power in enumerate(spectra.unit_powers(TEXTURE_SCALES, shape, device)):
@@ -46,8 +48,8 @@ def render(codes: Tensor, appearance: Appearance, rng: np.random.Generator) -> T
                 spectra.inverse(grain * power.sqrt(), shape),
             )
     for phase in np.flatnonzero(appearance.rim.any(axis=0)).tolist():
-        shells = _shells(codes // SHADES == phase, int(appearance.rim_thickness[0, phase]))
-        greys += column(appearance.rim[:, phase]) * shells * (greys - column(appearance.black))
+        sides = shells((codes // SHADES == phase).cpu().numpy(), int(appearance.rim_thickness[0, phase]))
+        greys += column(appearance.rim[:, phase]) * tensor(sides) * (greys - column(appearance.black))
 
     transfer = spectra.gaussians(tensor(appearance.blur), shape)
     transfer += torch.tensordot(tensor(appearance.fringes), spectra.fringe_bands(shape, device), 1)
@@ -68,17 +70,23 @@ def render(codes: Tensor, appearance: Appearance, rng: np.random.Generator) -> T
     return images.clamp_(column(appearance.saturation[:, 0]), column(appearance.saturation[:, 1]))
 
 
-def _shells(inside: Tensor, thickness: int) -> Tensor:
+def steepness(greys: Tensor) -> Tensor:
+    """Adding this to the greys moves each edge by one voxel towards its darker side, as seen through any blur."""
+    squares = torch.zeros_like(greys)
+    for axis in spectra.AXES:
+        if greys.shape[axis] > 1:
+            squares += torch.gradient(greys, dim=axis)[0].square_()
+    return squares.sqrt_()
+
+
+def shells(inside: np.ndarray, thickness: int) -> np.ndarray:
     """+1 within `thickness` of a phase's surface on its inner side, -1 on its outer side, and 0 elsewhere."""
-    return (inside & _grown(~inside, thickness)).float() - (~inside & _grown(inside, thickness)).float()
-
-
-def _grown(mask: Tensor, steps: int) -> Tensor:
-    """Dilate by steps that alternate between a cross and a cube, which comes near a ball."""
-    for step in range(steps):
-        before, mask = mask, mask.clone()
+    near = inside.view(np.uint8) + np.uint8(1)  # one bit for each side, so that both spread in one pass
+    for step in range(thickness):
+        before = near.copy()
         for axis in spectra.AXES:
-            source, length = mask.clone() if step % 2 else before, mask.shape[axis] - 1
-            mask.narrow(axis, 1, length).logical_or_(source.narrow(axis, 0, length))
-            mask.narrow(axis, 0, length).logical_or_(source.narrow(axis, 1, length))
-    return mask
+            source, target = (np.moveaxis(array, axis, 0) for array in (near.copy() if step % 2 else before, near))
+            target[1:] |= source[:-1]
+            target[:-1] |= source[1:]
+    sides: np.ndarray = (near == 3) * (2 * inside.view(np.int8) - 1)
+    return sides

@@ -45,6 +45,8 @@ class Imaging(Table):
     """The edge of a box to average over, in voxels."""
     fringes: Numbers | None = Field(default=None, max_length=len(FRINGE_SCALES))
     """Bright and dark lines along edges, at widths of 1, 2, 4, 8 and 16 voxels. 1 doubles the contrast there."""
+    refraction: float | None = Field(default=None, ge=-2, le=2)
+    """How far brighter phases seem to reach past their true edges, in voxels. Below 0, darker ones do."""
     noise: Deviations | None = Field(default=None, max_length=len(NOISE_SCALES))
     """Standard deviations of white noise, then of noise and shading over 0.5, 1, 2, 4, 8, 16, 32 and 64 voxels."""
     poisson: Deviation | None = None

@@ -17,4 +17,5 @@ def cut(arrays: Sequence[np.ndarray], patch: Shape, rng: np.random.Generator, *,
     padding = [(0, max(-length, 0)) for length in spare]
     mirrored = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
     order = (0, 2, 1) if turn and rng.random() < 0.5 else (0, 1, 2)
-    return [np.flip(np.pad(array[box], padding, mode="symmetric"), mirrored).transpose(order) for array in arrays]
+    pieces = [np.pad(array[box], padding, mode="symmetric") if spare.min() < 0 else array[box] for array in arrays]
+    return [np.flip(piece, mirrored).transpose(order) for piece in pieces]

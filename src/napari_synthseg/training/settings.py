@@ -12,7 +12,7 @@ from napari_synthseg.volumes import Shape, Volume
 Effort: TypeAlias = Literal["quick", "standard", "thorough"]
 
 # Steps in 2D and in 3D, and refits.
-_BUDGETS = {"quick": (300, 350, 3), "standard": (1400, 2000, 5), "thorough": (6000, 10_000, 7)}
+_BUDGETS = {"quick": (300, 350, 3), "standard": (1400, 3000, 5), "thorough": (6000, 10_000, 7)}
 _REFINING_STEPS = 400
 _COARSE = (8, 40)  # voxels: objects are coarse if none is thinner than the first, and some reach the second
 
@@ -52,7 +52,7 @@ class Settings:
     """Labels to cut the structures from, in place of generating them."""
 
 
-_VOLUMES = Settings(0, 0, (32, 48, 64), 2, (48, 48, 48), 4, (32, 32, 32), 2, (80, 80, 80))
+_VOLUMES = Settings(0, 0, (32, 48, 64), 2, (48, 48, 48), 4, (32, 32, 32), 2, (80, 80, 80), rate=0.03)
 _FINE_IMAGES = Settings(0, 0, (32, 48, 64, 96), 2, (1, 128, 128), 8, (1, 64, 64), 6, (1, 384, 384))
 _COARSE_IMAGES = Settings(0, 0, (32, 48, 64, 96), 4, (1, 256, 256), 3, (1, 128, 128), 4, (1, 512, 512))
 

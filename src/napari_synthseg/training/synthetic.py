@@ -51,7 +51,8 @@ class SyntheticPatches:
         if self._leftovers is not None:
             for index in np.flatnonzero(rng.random(settings.batch) < _BORROWED):
                 looks.noise[index, FINE_NOISE] /= 2
-                (detail[index],) = cut([rng.choice(self._leftovers)], settings.patch, rng, turn=turn)
+                block = self._leftovers[rng.integers(len(self._leftovers))]
+                (detail[index],) = cut([block], settings.patch, rng, turn=turn)
         placed = torch.from_numpy(codes).to(device)
         return render(placed, looks, rng).add_(torch.from_numpy(detail).to(device)), (placed // SHADES).long()
 

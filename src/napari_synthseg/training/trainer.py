@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from napari_synthseg.fitting.boundaries import boundary_biases
+from napari_synthseg.fitting.boundaries import boundary_biases, with_refraction
 from napari_synthseg.fitting.checks import check_clicks, check_confusion, check_unfamiliar
 from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.fitting.first_guess import contradicted
@@ -25,6 +25,7 @@ from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.structure import Structure
 from napari_synthseg.training.card import card_for
+from napari_synthseg.training.echo import Batch, Echo
 from napari_synthseg.training.loss import dense_loss, marked_loss
 from napari_synthseg.training.marked import marked_batch
 from napari_synthseg.training.optimiser import Optimiser
@@ -32,6 +33,7 @@ from napari_synthseg.training.settings import Part, Settings
 from napari_synthseg.training.synthetic import SyntheticPatches
 
 _REFIT_SPAN = (0.12, 0.65)  # of the steps: late enough for a useful segmentation, early enough to learn from it
+_UNRIPE = 80  # steps, before which a segmentation would mislead the fit
 _CLICK_WEIGHT = 0.02  # more, and the noise of so few voxels drowns the learning of shapes
 _TAUGHT = 0.7  # the share of each phase's clicks that the network learns from; the rest check it
 
@@ -65,11 +67,13 @@ class Trainer:
             network.initialise(torch.Generator().manual_seed(seed))
         self._optimiser = Optimiser(network.place(device), settings.rate, settings.steps)
         refits = 0 if Part.REFITS in settings.without else settings.refits
-        shares = np.linspace(0 if start else _REFIT_SPAN[0], _REFIT_SPAN[1], refits)
+        earliest = max(_REFIT_SPAN[0], min(_UNRIPE / settings.steps, _REFIT_SPAN[1]))
+        shares = np.linspace(0 if start else earliest, _REFIT_SPAN[1], refits)
         self._refits_due = {int(share * settings.steps) for share in shares}
         self._patches = SyntheticPatches(recipe, survey.scale, settings, guessed=bool(settings.refits) and not start)
         self._taught = survey.clicks.some(_TAUGHT, self._rng) & ~contradicted(survey)
         self._windows: list[Window] | None = None
+        self._synthetic, self._marked = Echo(self._synthetic_batch, self._rng), Echo(self._marked_batch, self._rng)
         self._biases = np.zeros(len(recipe.phases))
         self._findings: list[Finding] = []
 
@@ -110,15 +114,21 @@ class Trainer:
         marks = self.survey.clicks[self._taught] + self.survey.strokes
         return read_windows(self.survey, marks, (z, y, x), self._own_rng())
 
+    def _synthetic_batch(self) -> Batch:
+        return self._patches.batch(self._rng, self._device)
+
+    def _marked_batch(self) -> Batch:
+        turn, looks = self.recipe.square_pixels, self._patches.appearance
+        return marked_batch(self._windows or [], looks, self.settings, self._rng, turn=turn, device=self._device)
+
     def _learn(self) -> float:
         settings, network = self.settings, self._optimiser.network
-        images, targets = self._patches.batch(self._rng, self._device)
+        images, targets = self._synthetic()
         with fast_precision(self._device):
             logits = network(images)
         loss = dense_loss(logits, targets)
         if self._windows and Part.MARKS not in settings.without:
-            turn, looks = self.recipe.square_pixels, self._patches.appearance
-            greys, labels = marked_batch(self._windows, looks, settings, self._rng, turn=turn, device=self._device)
+            greys, labels = self._marked()
             with fast_precision(self._device):
                 logits = network(greys)
             loss += marked_loss(logits, labels) * (settings.stroke_weight if self.survey.strokes else _CLICK_WEIGHT)
@@ -130,6 +140,8 @@ class Trainer:
     def _refit(self, waiting: Progress) -> Job[None]:
         labels = yield from segment_survey(self.survey, self._optimiser.average, waiting)
         recipe, leftovers = yield from refit_looks(self.recipe, self.survey, labels, waiting)
+        if Part.BOUNDARIES not in self.settings.without:
+            recipe = with_refraction(recipe)
         if Part.GEOMETRY not in self.settings.without:
             rng, appearance = self._own_rng(), Appearance.of(recipe, self.survey.scale)
 
@@ -156,8 +168,8 @@ class Trainer:
         self._findings = findings
         yield Progress("Checking", 1, 1)
 
-    def _confusion_batch(self) -> tuple[torch.Tensor, torch.Tensor]:
-        images, targets = zip(*(self._patches.batch(self._rng, self._device) for _ in range(4)), strict=True)
+    def _confusion_batch(self) -> Batch:
+        images, targets = zip(*(self._synthetic_batch() for _ in range(4)), strict=True)
         return torch.cat(images), torch.cat(targets)
 
     def _own_rng(self) -> np.random.Generator:

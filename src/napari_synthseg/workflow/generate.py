@@ -74,6 +74,8 @@ def synthesise(
         images.append(picture(structure.labels, structure.objects, recipe, rng))
         labels.append(structure.labels)
     return Synthetic(
-        Volume(np.concatenate(images), recipe.voxel_size),
-        Volume(np.concatenate(labels), recipe.voxel_size, phase_keys(recipe), separate_slices=recipe.dimensions == 2),
+        Volume(np.concatenate(images), recipe.known_voxel_size),
+        Volume(
+            np.concatenate(labels), recipe.known_voxel_size, phase_keys(recipe), separate_slices=recipe.dimensions == 2
+        ),
     )
