@@ -33,7 +33,7 @@ def trend(images: Tensor, valid: Tensor) -> Tensor:
     terms = torch.stack([torch.ones_like(x), y, x, y * y, y * x, x * x, *([z, z * z] if len(z) > 1 else [])], dim=-1)
     design = terms.flatten(0, 2)[::_EVERY] * valid.flatten(1)[:, ::_EVERY, None]
     normal = design.mT @ design + torch.eye(terms.shape[-1])
-    weights = torch.linalg.solve(normal, design.mT @ images.flatten(1)[:, ::_EVERY, None])
+    weights: Tensor = torch.linalg.solve(normal, design.mT @ images.flatten(1)[:, ::_EVERY, None])
     return (terms @ weights[..., 0].T).movedim(-1, 0)
 
 

@@ -1,5 +1,7 @@
 """The papers' augmentations: four of the greys (Tsamos et al.), and five rotations (Arzola-Villegas et al.)."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from scipy import ndimage
@@ -28,14 +30,14 @@ def disturbed(greys: np.ndarray, black: float, white: float, rng: np.random.Gene
     """Brightness, contrast, noise and blur, of random strengths and in a random order."""
     brightness, contrast = rng.uniform(1 - _CHANGE, 1 + _CHANGE, 2).tolist()
     noise, blur, middle = rng.uniform(0, _NOISE) * (white - black), rng.uniform(0, _BLUR), (black + white) / 2
-    changes = (
+    changes: tuple[Callable[[np.ndarray], np.ndarray], ...] = (
         lambda image: black + (image - black) * brightness,
         lambda image: middle + (image - middle) * contrast,
         lambda image: image + noise * rng.standard_normal(image.shape, dtype=np.float32),
         lambda image: ndimage.gaussian_filter(image, blur),
     )
     for index in rng.permutation(len(changes)):
-        greys = changes[index](greys)  # type: ignore[no-untyped-call]
+        greys = changes[index](greys)
     return greys
 
 

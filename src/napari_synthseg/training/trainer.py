@@ -162,9 +162,9 @@ class Trainer:
                 job = boundary_biases(self.recipe, self.survey, network, strokes, self._own_rng(), waiting)
                 self._biases, notes = yield from job
                 findings += notes
-            network = self.model().network
-            findings += yield from check_clicks(self.recipe, self.survey, network, self._taught, waiting)
-            findings += yield from check_unfamiliar(self.recipe, self.survey, network, waiting)
+            final = self.model().network
+            findings += yield from check_clicks(self.recipe, self.survey, final, self._taught, waiting)
+            findings += yield from check_unfamiliar(self.recipe, self.survey, final, waiting)
         self._findings = findings
         yield Progress("Checking", 1, 1)
 

@@ -32,7 +32,8 @@ def generate_sets(
     recipes: Sequence[Recipe], scale: GreyScale, schedule: Schedule, *, seed: int, geometry: Volume | None = None
 ) -> Job[PatchSets]:
     """One volume of each recipe, cut into patches."""
-    rng, shape, volumes = np.random.default_rng(seed), volume_shape(schedule), []
+    rng, shape = np.random.default_rng(seed), volume_shape(schedule)
+    volumes: list[tuple[Volume, Volume]] = []
     for recipe in recipes:
         recipe = recipe.model_copy(update={"dimensions": 2 if schedule.tiling.patch[0] == 1 else 3})
         waiting = Progress("Generating", len(volumes), len(recipes))
