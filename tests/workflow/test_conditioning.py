@@ -5,8 +5,11 @@ import pytest
 
 import napari_synthseg as synthseg
 from napari_synthseg import InputError, Volume
-from napari_synthseg.volumes import find_mask
+from napari_synthseg.progress import finish
+from napari_synthseg.volumes import denoise, find_mask
 from napari_synthseg.volumes.denoise import denoised
+from napari_synthseg.volumes.lazy import LazyArray
+from napari_synthseg.workflow.segment import TileDone, match_scan, segment_tiles
 
 
 def noisy_step(gain=1.0):
@@ -44,6 +47,38 @@ def test_a_model_denoises_every_scan_as_it_did_the_first(tmp_path, discs, briefl
     bare = replace(result.model, card=result.model.card.model_copy(update={"denoise": None}))
     np.testing.assert_array_equal(synthseg.segment(denoised(discs.scan, 8), bare, views=1).read(), labels)
     assert result.model.card.roughness * result.model.card.grey_scale.width < 4  # the scan's own is above 7
+
+
+def test_a_model_made_without_a_scan_expects_denoised_greys(discs, briefly):
+    with briefly(1, refits=0):
+        plain, smooth = (synthseg.train(discs.recipe, method=synthseg.Method(denoise=s)).card for s in (None, 20))
+    assert smooth.roughness * smooth.grey_scale.width < 0.7 * plain.roughness * plain.grey_scale.width
+
+
+def test_segmenting_can_stop_while_a_tile_is_denoised(discs, briefly, monkeypatch):
+    greys, depths = discs.scan.read()[:, :32, :32].repeat(12, axis=0), []
+    greys = greys + np.random.default_rng(0).integers(0, 9, greys.shape, np.uint8)
+    recipe = discs.recipe.model_copy(update={"dimensions": 3})
+    strokes = np.broadcast_to(np.arange(32, dtype=np.uint8) % 3 + 1, greys.shape)
+    with briefly(1, refits=0):
+        model = synthseg.train(recipe, greys, strokes=strokes, method=synthseg.Method(labels_only=True, denoise=8))
+    match = finish(match_scan(Volume(greys), model))
+
+    def load(box):
+        depths.append(len(greys[box]))
+        return greys[box]
+
+    scan = Volume(LazyArray("scan", greys.shape, greys.dtype, load))
+    whole = list(segment_tiles(scan, model, match, views=1))[-1].labels
+    monkeypatch.setattr(denoise, "_AT_ONCE", 2 * 32 * 32)
+    *waits, tile = segment_tiles(scan, model, match, views=1)
+    assert len(waits) > 6 and not any(isinstance(each, TileDone) for each in waits)
+    np.testing.assert_array_equal(tile.labels, whole)
+
+    depths.clear()
+    job = segment_tiles(scan, model, match, views=1)
+    next(job), next(job), job.close()
+    assert sum(depths) <= 4  # one part, and at most one more that is read ahead
 
 
 def test_one_window_serves_all_slices_and_a_hot_pixel_does_not_set_it():

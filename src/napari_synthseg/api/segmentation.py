@@ -143,7 +143,7 @@ def probabilities(
 
 def convert(scan: VolumeLike, *, window: tuple[float, float] | None = None, denoise: float | None = None) -> Volume:
     """The scan in 8 bits, made as it is read. `window` is the greys that become 0 and 255, and is found if absent."""
-    return converted(as_volume(scan), window, denoise)[0]
+    return finish(converted(as_volume(scan), window, denoise))[0]
 
 
 def table(

@@ -23,6 +23,6 @@ def convert(
     from napari_synthseg.workflow.conditioning import converted
 
     check_output(out, options.given(scan))
-    volume, (low, high) = converted(read_volume(scan), window, denoise)
+    volume, (low, high) = with_progress(converted(read_volume(scan), window, denoise))
     with_progress(write_volume(out, volume))
     console.print(f"Wrote {out} with --window {low:.9g} {high:.9g}")

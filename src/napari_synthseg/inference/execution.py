@@ -10,10 +10,11 @@ import numpy as np
 from napari_synthseg.errors import InputError
 from napari_synthseg.inference.segmenter import Segmenter, TileResult
 from napari_synthseg.networks.device import choose_device
+from napari_synthseg.progress import Progress
 from napari_synthseg.volumes import Box
 
 Note = TypeVar("Note")
-Item = TypeVar("Item", bound=tuple[Any, ...])
+Item = TypeVar("Item", bound=tuple[Any, ...] | Progress)
 
 
 def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
@@ -29,11 +30,14 @@ def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
 
 
 def run_tiles(
-    segmenter: Segmenter, tasks: Iterable[tuple[Note, np.ndarray, Box]], scheduler: str | None = None
-) -> Generator[tuple[Note, TileResult], None, None]:
-    """Each task is a note to hand back, greys and their core. Tasks are drawn only as fast as they are done."""
+    segmenter: Segmenter, tasks: Iterable[tuple[Note, np.ndarray, Box] | Progress], scheduler: str | None = None
+) -> Generator[tuple[Note, TileResult] | Progress, None, None]:
+    """Each task is a note to hand back, greys and their core. Tasks are drawn only as fast as they are done.
+
+    Progress among the tasks is passed on, so that the caller can stop while a tile is being read.
+    """
     if scheduler is None:
-        results = ((note, segmenter(greys, core)) for note, greys, core in tasks)
+        results = (task if isinstance(task, Progress) else (task[0], segmenter(*task[1:])) for task in tasks)
         # A GPU goes on to the next tile while the caller writes this one. A CPU has no cores to spare for that.
         yield from ahead(results) if choose_device(segmenter.device).type == "cuda" else results
         return
@@ -43,7 +47,11 @@ def run_tiles(
         raise InputError("A scheduler needs Dask distributed. Install napari-synthseg's `cluster` extra.") from error
     with Client(scheduler, set_as_default=False) as client:
         pending: deque[tuple[Note, Any]] = deque()
-        for note, greys, core in tasks:
+        for task in tasks:
+            if isinstance(task, Progress):
+                yield task
+                continue
+            note, greys, core = task
             # Greys travel inside the task, so the scheduler can hand it on if its worker dies.
             pending.append((note, client.submit(segmenter, greys, core, pure=False)))
             while len(pending) > 2 * max(len(client.nthreads()), 1):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from napari_synthseg.errors import InputError
+from napari_synthseg.progress import Job, Progress, finish
 from napari_synthseg.volumes.lazy import LazyArray
 from napari_synthseg.volumes.mask import SampleMask
 from napari_synthseg.volumes.survey import read_slice, slice_box, survey_slices
@@ -15,14 +16,19 @@ _A_SLICE = 250_000  # voxels that are looked at
 
 
 def grey_window(scan: Volume, mask: SampleMask = SampleMask()) -> tuple[float, float]:  # noqa: B008
+    return finish(find_window(scan, mask))
+
+
+def find_window(scan: Volume, mask: SampleMask) -> Job[tuple[float, float]]:
     """The greys that become 0 and 255, from slices spread over the scan. 8-bit scans keep their greys."""
     if scan.data.dtype == np.uint8:
         return 0, 255
-    samples = []
-    for z in survey_slices(scan.shape):
+    samples, slices = [], survey_slices(scan.shape)
+    for z in slices:
         greys = read_slice(scan, z)[None]
         greys = greys[mask.inside(slice_box(scan.shape, z), greys)]
         samples.append(greys[:: greys.size // _A_SLICE + 1].astype(np.float64))
+        yield Progress("Finding the range of greys", len(samples), len(slices))
     sample = np.concatenate(samples)
     if not sample.size or sample.min() == sample.max():
         raise InputError("The scan is one flat grey, so it has no range of greys.")

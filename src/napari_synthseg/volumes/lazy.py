@@ -25,6 +25,7 @@ class LazyArray:
 
     ndim = 3
     reopen: Callable[[], Array] | None = None  # how another process gets this array: open files cannot be pickled
+    voxels_at_once: int | None = None  # the most that a job should ask for, if they are slow to compute
 
     def __init__(self, source: object, shape: Shape, dtype: np.dtype[Any], load: Callable[[Box], np.ndarray]) -> None:
         self.source = source

@@ -6,8 +6,8 @@ from napari_synthseg.fitting.survey import take_survey
 from napari_synthseg.progress import Job
 from napari_synthseg.recipe import Click, Recipe
 from napari_synthseg.volumes import SampleMask, Volume
-from napari_synthseg.volumes.denoise import denoised
-from napari_synthseg.volumes.eight_bits import eight_bits, grey_window
+from napari_synthseg.volumes.denoise import check_sigma, denoised
+from napari_synthseg.volumes.eight_bits import eight_bits, find_window
 from napari_synthseg.volumes.padding import find_padding
 
 
@@ -24,14 +24,15 @@ def conditioned(
     if sigma is None:
         return scan, mask
     mask = mask or (yield from take_survey(scan, recipe, clicks, strokes)).mask
-    return denoised(scan, sigma, mask), mask
+    return denoised(scan, sigma, mask, (yield from find_window(scan, mask))), mask
 
 
 def converted(
     scan: Volume, window: tuple[float, float] | None = None, denoise: float | None = None
-) -> tuple[Volume, tuple[float, float]]:
+) -> Job[tuple[Volume, tuple[float, float]]]:
     """The scan in 8 bits, and the window that was used. Padding does not count towards one that is not given."""
-    window = window or grey_window(scan, _unpadded(scan))
+    check_sigma(denoise)
+    window = window or (yield from find_window(scan, _unpadded(scan)))
     scan = eight_bits(scan, window)
     return denoised(scan, denoise, _unpadded(scan)) if denoise is not None else scan, window
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import zarr
@@ -19,13 +19,15 @@ from napari_synthseg.networks.model import Model
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Click
 from napari_synthseg.volumes import Box, Volume
-from napari_synthseg.volumes.denoise import denoised
 from napari_synthseg.volumes.mask import SampleMask
+from napari_synthseg.volumes.slabs import read_stoppably
 from napari_synthseg.workflow.conditioning import conditioned
 
 CHUNKS = (8, 256, 256)
 
 _UNCOMPRESSED = 2**28  # voxels
+
+_Task: TypeAlias = tuple[tuple[int, np.ndarray], np.ndarray, Box]  # (index, inside), greys, core
 
 
 class Match(NamedTuple):
@@ -83,21 +85,32 @@ def segment_tiles(
     """
     if views not in (1, 4):
         raise InputError(f"There can be 1 or 4 views, not {views}.")
-    scan = denoised(scan, model.card.denoise, match.mask)
+    scan, _ = yield from conditioned(scan, model.card.denoise, model.recipe, mask=match.mask)
     segmenter = Segmenter(model, views, device, with_probabilities)
     tiles = segmenter.tiles(scan.shape, _within(scan, region), edge)
     if nearest_to is not None:
         tiles.sort(key=lambda tile: _distance(tile, nearest_to))
 
-    def tasks() -> Iterator[tuple[tuple[int, np.ndarray], np.ndarray, Box]]:
-        blocks = ahead(_read_tile(scan, tile, match) for tile in tiles)
-        for index, (tile, (greys, inside)) in enumerate(zip(tiles, blocks, strict=True)):
-            if not (skip and skip(tile.core, greys)):
-                yield (index, inside), greys, tile.inner
+    waiting = Progress("Segmenting", 0, len(tiles))
 
-    yield Progress("Segmenting", 0, len(tiles))
-    with closing(run_tiles(segmenter, tasks(), scheduler)) as results:
-        for (index, inside), (labels, shares) in results:
+    def read() -> Iterator[_Task | Progress]:
+        for index, tile in enumerate(tiles):
+            greys, inside = yield from _read_tile(scan, tile, match, waiting)
+            yield (index, inside), greys, tile.inner
+
+    def known(task: _Task) -> bool:
+        (index, _), greys, _ = task
+        return bool(skip and skip(tiles[index].core, greys))
+
+    yield waiting
+    tasks = (task for task in ahead(read()) if isinstance(task, Progress) or not known(task))
+    with closing(run_tiles(segmenter, tasks, scheduler)) as results:
+        for result in results:
+            if isinstance(result, Progress):
+                yield waiting
+                continue
+            (index, inside), (labels, shares) = result
+            waiting = replace(waiting, done=index + 1)
             shares = None if shares is None else shares * inside
             yield TileDone(
                 "Segmenting", index + 1, len(tiles), box=tiles[index].core, labels=labels * inside, probabilities=shares
@@ -130,9 +143,9 @@ def blank_labels(shape: tuple[int, ...]) -> Any:
     return zarr.zeros(shape, chunks=CHUNKS, dtype=np.uint8)
 
 
-def _read_tile(scan: Volume, tile: Tile, match: Match) -> tuple[np.ndarray, np.ndarray]:
+def _read_tile(scan: Volume, tile: Tile, match: Match, waiting: Progress) -> Job[tuple[np.ndarray, np.ndarray]]:
     """Its context as the network sees it, and which voxels of its core are in the sample."""
-    stored = scan.read(tile.context)
+    stored = yield from read_stoppably(scan.data, tile.context, waiting)
     greys, inside = np.empty(stored.shape, np.float32), match.mask.inside(tile.context, stored)
     for z, plane in enumerate(stored):  # a slice stays in the processor's cache
         np.multiply(match.scale.apply(plane), inside[z], out=greys[z])

@@ -60,7 +60,7 @@ def prepare_training(
     elif clicks or strokes:
         raise InputError("Clicks and strokes need the scan that they were made on.")
     else:
-        survey = yield from stand_in(recipe, seed=seed, geometry=geometry)
+        survey = yield from stand_in(recipe, seed=seed, geometry=geometry, denoise=method.denoise)
         recipe, settings = with_plain_looks(recipe), replace(settings, refits=0)
     return (yield from _trainer(recipe, survey, strokes, geometry, method, settings, effort, seed, place))
 
@@ -87,12 +87,13 @@ def prepare_refinement(
     return (yield from _trainer(model.recipe, survey, strokes, geometry, method, settings, "quick", seed, place, model))
 
 
-def stand_in(recipe: Recipe, *, seed: int, geometry: Volume | None = None) -> Job[Survey]:
+def stand_in(recipe: Recipe, *, seed: int, geometry: Volume | None = None, denoise: float | None = None) -> Job[Survey]:
     """Without a scan, a generated one gives the model its grey scale. There is nothing to learn from it."""
     synthetic = yield from generate(
         recipe, DEFAULT_SHAPES[recipe.dimensions], seed=seed, strict=False, geometry=geometry
     )
-    return (yield from take_survey(synthetic.image, with_plain_looks(recipe), mask=no_mask(synthetic.image)))
+    image, mask = yield from conditioned(synthetic.image, denoise, recipe, mask=no_mask(synthetic.image))
+    return (yield from take_survey(image, with_plain_looks(recipe), mask=mask))
 
 
 def _check_inputs(method: Method, strokes: Volume | None, geometry: Volume | None) -> None:

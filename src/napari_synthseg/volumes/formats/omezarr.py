@@ -13,7 +13,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import notes, units
 from napari_synthseg.volumes.lazy import LazyArray
-from napari_synthseg.volumes.slabs import WRITING
+from napari_synthseg.volumes.slabs import WRITING, read_stoppably
 from napari_synthseg.volumes.volume import Array, Triple, Volume
 
 _CHUNK = (32, 128, 128)
@@ -89,7 +89,8 @@ def write(path: Path, volume: Volume) -> Job[None]:
         )
         for corner in corners[level]:
             end = np.minimum(np.add(corner, _BLOCK), shape)
-            finer = np.asarray(source[_box(halving * corner, np.minimum(halving * end, source.shape))])
+            z, y, x = _box(halving * corner, np.minimum(halving * end, source.shape))
+            finer = yield from read_stoppably(source, (z, y, x), Progress(WRITING, done, total))
             target[_box(corner, end)] = _halved(finer, halving, labels=bool(volume.phases))
             done += 1
             yield Progress(WRITING, done, total)

@@ -25,7 +25,7 @@ def _in_eight_bits(scan: Volume, name: str) -> Job[LayerData]:
     from napari_synthseg.workflow.conditioning import converted
 
     yield Progress("Finding the range of greys", 0, 0)
-    volume, (low, high) = converted(scan)
+    volume, (low, high) = yield from converted(scan)
     return layer_data(volume, f"{name}, 8 bits from {low:.6g} to {high:.6g}")
 
 
