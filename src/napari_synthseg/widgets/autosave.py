@@ -1,6 +1,7 @@
 """Unsaved work goes to a recovery folder within seconds, and is offered again when the same scan is next opened."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -71,10 +72,10 @@ class Autosave(QObject):
         session = self._session
         if session.scan is None:
             return None
-        project = session.project()
+        project = _own(session.project())
         worth_keeping = project.clicks or project.paint or project.model
         last = session.work.autosaved or session.work.saved
-        return project if worth_keeping and not (last and project.same_work(last)) else None
+        return project if worth_keeping and not (last and project.same_work(_own(last))) else None
 
     def _save(self) -> None:
         if not (self._writer.busy or self._session.arriving.busy) and (project := self._unwritten()):
@@ -95,9 +96,9 @@ class Autosave(QObject):
     def _after_removal(self) -> None:
         """Closing the viewer deletes layers too. What they held is set aside, where no later save overwrites it."""
         work = self._session.work
-        if self._losing and not (work.autosaved and work.autosaved.same_work(self._session.project())):
+        if self._losing and not (work.autosaved and work.autosaved.same_work(_own(self._session.project()))):
             self.offer = work.recovery or self.offer
-            work.recovery, work.autosaved = None, self._session.project()
+            work.recovery, work.autosaved = None, _own(self._session.project())
 
     def _look(self) -> None:
         self.offer = None
@@ -119,6 +120,11 @@ class Autosave(QObject):
         if not self._failed:
             self._session.activity.warn(f"Your work cannot be kept safe from a crash, so save it soon. {message}")
         self._failed = True
+
+
+def _own(project: Project) -> Project:
+    """Borrowed layers may be too large to write every few seconds."""
+    return replace(project, borrowed={})
 
 
 def _write(work: Work, project: Project, scan: Volume) -> None:

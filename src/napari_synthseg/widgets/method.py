@@ -8,7 +8,7 @@ from napari_synthseg.recipe.method import Method
 from napari_synthseg.widgets.controls import Choice
 from napari_synthseg.widgets.forms import ModelForm
 from napari_synthseg.widgets.session import Session
-from napari_synthseg.widgets.work import Use
+from napari_synthseg.workflow.project import Use
 
 _USES: dict[Use, tuple[str, str, str]] = {
     "labels": ("more labels", "none", "A layer of the scan's shape to learn from, under your corrections"),
@@ -51,7 +51,6 @@ class MethodForm(ModelForm):
             session.set_choices(method=method.without_idle_settings())
 
     def _on_layer(self, use: Use, _: int) -> None:
-        self._session.work.borrowed.pop(use, None)
-        if (layer := self.layers[use].value) is not None:
-            self._session.work.borrowed[use] = layer
-        self._session.changed.emit()
+        with self._session.activity.reporting():
+            self._session.borrow(use, self.layers[use].value)
+        self.refresh()

@@ -15,19 +15,29 @@ from napari_synthseg.volumes import Volume
 from napari_synthseg.widgets import controls
 from napari_synthseg.widgets.activity import Task
 from napari_synthseg.widgets.autosave import Autosave
+from napari_synthseg.widgets.borrowing import lender_data
 from napari_synthseg.widgets.jobs import Steps
 from napari_synthseg.widgets.layers import add_layer_data, set_voxel_size
 from napari_synthseg.widgets.segmentation import Segmenting
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.work import Trained
 from napari_synthseg.workflow.paint import Paint
-from napari_synthseg.workflow.project import INDEX, PAINT_NAMES, Project, ScanNotFoundError, find_scan, read_project
+from napari_synthseg.workflow.project import (
+    INDEX,
+    PAINT_NAMES,
+    Project,
+    ScanNotFoundError,
+    Use,
+    find_scan,
+    read_project,
+)
 
 
 class Opened(NamedTuple):
     scan_file: Path
     layer: LayerData
     project: Project
+    lenders: dict[Use, LayerData]
 
 
 def _read_layers(path: Path | None) -> Job[list[LayerData]]:
@@ -41,7 +51,9 @@ def _read_project(folder: Path, elsewhere: Path | None) -> Job[Opened | ScanNotF
         path, scan = find_scan(folder, elsewhere)
     except ScanNotFoundError as error:
         return error
-    return Opened(path, layer_data(scan, path.stem), read_project(folder, scan.shape))
+    project = read_project(folder, scan.shape)
+    lenders = {use: lender_data(borrowed) for use, borrowed in project.borrowed.items()}
+    return Opened(path, layer_data(scan, path.stem), project, lenders)
 
 
 def _read_recovery(folder: Path, scan: Volume) -> Job[Project]:
@@ -118,6 +130,9 @@ class Opening(QObject):
         session, before = self._session, self._session.scan
         yield from self._add(opened.scan_file, [opened.layer])
         if session.scan is not before:
+            for use, layer in opened.lenders.items():
+                yield
+                session.borrow(use, add_layer_data(session.viewer, layer))
             yield from self._take(opened.project, "The model is from the project.")
             work = session.work
             work.folder, work.scan_file, work.saved = folder, opened.scan_file, session.project()

@@ -1,6 +1,7 @@
 """The state behind the dock: the chosen scan, the work on it, and the rules that keep them in step."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from napari_synthseg.plugin.sample import RECIPE
 from napari_synthseg.recipe import Estimates, Recipe
 from napari_synthseg.volumes import Volume
 from napari_synthseg.widgets.activity import Activity
+from napari_synthseg.widgets.borrowing import Loan, check_lender
 from napari_synthseg.widgets.docking import deferred
 from napari_synthseg.widgets.jobs import Turns
 from napari_synthseg.widgets.layers import (
@@ -30,10 +32,10 @@ from napari_synthseg.widgets.layers import (
 )
 from napari_synthseg.widgets.marks import PHASE_PAINT, Marks
 from napari_synthseg.widgets.view import shape_of
-from napari_synthseg.widgets.work import WORK, Trained, Use, Work
+from napari_synthseg.widgets.work import WORK, Trained, Work
 from napari_synthseg.workflow.editing import starting_recipe
 from napari_synthseg.workflow.paint import Paint
-from napari_synthseg.workflow.project import PAINT_NAMES, Choices, Project
+from napari_synthseg.workflow.project import PAINT_NAMES, Choices, Project, Use
 
 THINNEST_VOLUME = 8  # slices; a thinner stack starts as separate images
 
@@ -164,8 +166,24 @@ class Session(QObject):
             layer for layer in self.viewer.layers if isinstance(layer, Labels) and layer.metadata.get(ROLE) in roles
         ]
 
+    def borrow(self, use: Use, layer: Any) -> None:
+        """None gives back the layer that is in use."""
+        if layer is None:
+            self.work.borrowed.pop(use, None)
+        else:
+            check_lender(use, layer, self.scan)
+            self.work.borrowed[use] = Loan(layer)
+        self.changed.emit()
+
     def borrowed(self) -> dict[Use, Any]:
-        return {use: layer for use, layer in self.work.borrowed.items() if layer in self.lenders(use)}
+        """The chosen layers that can still serve."""
+        layers = {}
+        for use, loan in self.work.borrowed.items():
+            if loan.layer in self.lenders(use):
+                with suppress(InputError):
+                    check_lender(use, loan.layer, self.scan)
+                    layers[use] = loan.layer
+        return layers
 
     # Snapshots for background work
 
@@ -176,7 +194,8 @@ class Session(QObject):
             name: paint.snapshot() for name, paint in paints.items() if isinstance(paint, Paint) and not paint.blank
         }
         model = self.work.trained.model if self.work.trained else None
-        return Project(self._sized_recipe(), self.marks.clicks(), self.work.choices, painted, model)
+        borrowed = {use: self.work.borrowed[use].snapshot() for use in self.borrowed()}
+        return Project(self._sized_recipe(), self.marks.clicks(), self.work.choices, painted, model, borrowed)
 
     def _sized_recipe(self) -> Recipe:
         """A recipe's `voxel_size` overrides that of any scan it is used on, so the scan's own is only an estimate."""
@@ -203,6 +222,7 @@ class Session(QObject):
             clicks,
             project.paint.get("corrections"),
             self.borrowed(),
+            project.lent("labels"),
             project.choices.method,
             self.outlook(),
         )

@@ -13,11 +13,10 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.volumes import Box, Volume
 from napari_synthseg.widgets.activity import Task
-from napari_synthseg.widgets.layers import snapshot_of
 from napari_synthseg.widgets.segmentation import Segmenting, stoppable
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.view import region_in_view
-from napari_synthseg.widgets.work import Trained, Use, with_recipe
+from napari_synthseg.widgets.work import Trained, with_recipe
 from napari_synthseg.workflow.editing import restyled
 from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.project import Project
@@ -48,7 +47,6 @@ class Run:
     lesson: object
     outlook: object
     in_view: Box
-    borrowed: dict[Use, Volume]
     trainer: "AnyTrainer | None" = None
     losses: list[float] = field(default_factory=list)
     share: float = 0.0
@@ -73,8 +71,8 @@ class Run:
 
         scan, project, choices = self.scan, self.project, self.project.choices
         if self.trainer is None:
-            marks, mask = (scan, project.clicks, project.strokes(self.borrowed.get("labels"))), project.mask(scan)
-            shared: dict[str, Any] = {"seed": choices.seed, "mask": mask, "geometry": self.borrowed.get("geometry")}
+            marks, mask = (scan, project.clicks, project.strokes()), project.mask(scan)
+            shared: dict[str, Any] = {"seed": choices.seed, "mask": mask, "geometry": project.lent("geometry")}
             self.trainer = yield from (
                 prepare_refinement(self.start, *marks, **shared)
                 if self.start
@@ -113,6 +111,8 @@ class Run:
         for tile in segment_tiles(self.scan, stoppable(self.trainer.model()), match, views=1, region=self.in_view):
             if isinstance(tile, TileDone):
                 yield Glimpse(at.stage, at.done, at.total, box=tile.box, labels=tile.labels)
+            else:
+                yield Progress(at.stage, at.done, at.total)
 
 
 class Training(QObject):
@@ -134,7 +134,7 @@ class Training(QObject):
         project = self._session.project()
         marked = self._session.marks.marked(project.recipe.names)
         bare = [phase.name for phase in project.recipe.phases if phase.name not in marked and not phase.grey]
-        if bare and not (project.choices.method.labels_only or "labels" in self._session.borrowed()):
+        if bare and not (project.choices.method.labels_only or project.lent("labels")):
             raise InputError(f"Click on {bare[0]} in the scan first, in the Sample step.")
         self._begin(project, None)
 
@@ -163,8 +163,7 @@ class Training(QObject):
         session = self._session
         if project.recipe.unit == "um" and not project.recipe.known_voxel_size:
             raise InputError("The sizes are in µm, so the voxel size is needed. Type it in the Sample step.")
-        borrowed = {use: snapshot_of(layer) for use, layer in session.borrowed().items()}
-        self._run(Run(session.volume(), project, start, session.lesson(), session.outlook(), self._in_view(), borrowed))
+        self._run(Run(session.volume(), project, start, session.lesson(), session.outlook(), self._in_view()))
 
     def _run(self, run: Run) -> None:
         self._segmenting.reserve_layer()

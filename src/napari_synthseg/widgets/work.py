@@ -3,23 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.volumes import Triple
+from napari_synthseg.widgets.borrowing import Loan
 from napari_synthseg.widgets.layers import Role
 from napari_synthseg.workflow.editing import restyled
-from napari_synthseg.workflow.project import Choices, Project
+from napari_synthseg.workflow.project import Choices, Project, Use
 
 if TYPE_CHECKING:
     from napari_synthseg.networks.model import Model
     from napari_synthseg.widgets.segmentation import Segmentation
     from napari_synthseg.widgets.training import Run
     from napari_synthseg.workflow.segment import Match
-
-Use: TypeAlias = Literal["labels", "geometry"]
 
 
 def with_recipe(model: "Model", recipe: Recipe) -> "Model":
@@ -54,7 +53,7 @@ class Work:
     recipe: Recipe
     choices: Choices = field(default_factory=Choices)
     layers: dict[Role, Any] = field(default_factory=dict)
-    borrowed: dict[Use, Any] = field(default_factory=dict)
+    borrowed: dict[Use, Loan] = field(default_factory=dict)
     """Labels layers of the user's own that training draws on."""
     trained: Trained | None = None
     previous: Trained | None = None

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -47,6 +47,16 @@ _NUMBERS = "numbers"  # beside the tiles of paint that lies over an import
 PaintName: TypeAlias = Literal["corrections", "truth", "outline"]
 PAINT_NAMES: tuple[PaintName, ...] = get_args(PaintName)
 
+Use: TypeAlias = Literal["labels", "geometry"]
+_BORROWED: dict[Use, str] = {"labels": "borrowed-labels.tif", "geometry": "borrowed-geometry.tif"}
+
+
+class Borrowed(NamedTuple):
+    """Labels of the user's own that training draws on, and what their layer is called."""
+
+    name: str
+    labels: Volume
+
 
 class Choices(Table):
     """How the job is done, apart from the recipe."""
@@ -64,20 +74,25 @@ class Choices(Table):
 
 @dataclass(frozen=True)
 class Project:
-    """All the work on one scan. Paint and models compare by identity."""
+    """All the work on one scan. Paint, borrowed labels and models compare by identity."""
 
     recipe: Recipe
     clicks: Sequence[Click] = ()
     choices: Choices = field(default_factory=Choices)
     paint: Mapping[PaintName, Paint] = field(default_factory=dict)
     model: "Model | None" = None
+    borrowed: Mapping[Use, Borrowed] = field(default_factory=dict)
 
     def same_work(self, other: "Project") -> bool:
         """Estimates do not count, as they are made again in a moment."""
         return replace(self, recipe=self.recipe.with_estimates(other.recipe.estimates)) == other
 
-    def strokes(self, over: Volume | None = None) -> Volume | None:
-        """The corrections, on top of any other labels."""
+    def lent(self, use: Use) -> Volume | None:
+        return self.borrowed[use].labels if use in self.borrowed else None
+
+    def strokes(self) -> Volume | None:
+        """The corrections, on top of any borrowed labels."""
+        over = self.lent("labels")
         if (paint := self.paint.get("corrections")) is None or over is None:
             return over if paint is None else Volume(paint)
 
@@ -124,6 +139,8 @@ class _Index(Table):
     choices: Choices
     paint: tuple[PaintName, ...]
     model: bool
+    borrowed: dict[Use, str] = Field(default_factory=dict)
+    """The names of their layers."""
 
 
 def fingerprint(scan: Volume) -> str:
@@ -146,7 +163,7 @@ def save_project(folder: Path, project: Project, scan: Volume, source: Path | No
     if folder.is_dir() and (folder / INDEX).exists() and _read_index(folder).fingerprint != fingerprint(scan):
         raise InputError(f"{folder} is the project of another scan. Give this one a new name.")
     if source:
-        for name in (INDEX, STROKES, MASK):
+        for name in (INDEX, STROKES, MASK, *_BORROWED.values()):
             check_apart(folder / name, [source])
     with ExitStack() as stack:
         place = next((path for path in (source, folder / SCAN) if path and _holds(path, scan)), None)
@@ -154,7 +171,9 @@ def save_project(folder: Path, project: Project, scan: Volume, source: Path | No
             place = folder / SCAN
             yield from write_volume(stack.enter_context(replacing(place)), scan)
         if strokes := project.strokes():
-            yield from write_volume(stack.enter_context(replacing(folder / STROKES)), strokes)
+            yield from write_volume(stack.enter_context(replacing(folder / STROKES)), _for_tiff(strokes))
+        for use, (_, labels) in project.borrowed.items():
+            yield from write_volume(stack.enter_context(replacing(folder / _BORROWED[use])), _for_tiff(labels))
         if project.choices.mask == "drawn" and "outline" in project.paint:
             yield from write_volume(stack.enter_context(replacing(folder / MASK)), project.outline())
         yield Progress("Saving")
@@ -165,13 +184,17 @@ def save_project(folder: Path, project: Project, scan: Volume, source: Path | No
 def write_project(
     folder: Path, project: Project, scan: Volume, source: Path | None, *, written: Project | None = None
 ) -> None:
-    """No file is replaced until all are written. Paint and a model that are as last `written` there are skipped."""
+    """No file is replaced until all are written. Paint and a model that are as last `written` there are skipped.
+
+    Borrowed labels are only listed. They may be large, so `save_project` writes them.
+    """
     index = _Index(
         scan=_ways_to(source, folder) if source else (),
         fingerprint=fingerprint(scan),
         choices=project.choices,
         paint=tuple(project.paint),
         model=project.model is not None,
+        borrowed={use: each.name for use, each in project.borrowed.items()},
     )
     with ExitStack() as stack:
 
@@ -212,7 +235,8 @@ def read_project(folder: Path, shape: Shape) -> Project:
     index = _read_index(folder)
     recipe = read_recipe(folder / RECIPE)
     paint = {name: _read_paint(folder / f"{name}.npz", shape) for name in index.paint}
-    project = Project(recipe, read_clicks(folder / CLICKS, recipe.names), index.choices, paint)
+    borrowed = {use: Borrowed(name, read_volume(folder / _BORROWED[use])) for use, name in index.borrowed.items()}
+    project = Project(recipe, read_clicks(folder / CLICKS, recipe.names), index.choices, paint, borrowed=borrowed)
     if not index.model:
         return project
     from napari_synthseg.networks.model import read_model
@@ -228,13 +252,21 @@ def commands(folder: Path, project: Project, scan: Path) -> list[list[str]]:
     mask = {"auto": [], "drawn": ["--mask", MASK]}.get(choices.mask, ["--mask", choices.mask])
     shared = [*(["--clicks", CLICKS] if project.clicks else []), *mask, "--views", str(choices.views)]
     strokes = ["--strokes", STROKES] if project.strokes() else []
-    training = [*strokes, "--effort", choices.effort, "--seed", str(choices.seed), *choices.method.options()]
+    geometry = ["--geometry", _BORROWED["geometry"]] if project.lent("geometry") else []
+    training = [*strokes, *geometry, "--effort", choices.effort, "--seed", str(choices.seed), *choices.method.options()]
     lines = [["synthseg", "run", place, "--recipe", RECIPE, *shared, *training, "--out", "again"]]
     if project.model:
         size = project.recipe.voxel_size
         voxel = ["--voxel-size", ",".join(f"{edge:g}" for edge in size)] if size else []
         lines.append(["synthseg", "segment", place, "--model", MODEL, *shared, *voxel, "--out", "again/labels.tif"])
     return lines
+
+
+def _for_tiff(labels: Volume) -> Volume:
+    """napari makes labels in 64 bits, which a TIFF does not hold."""
+    if labels.data.dtype.itemsize < 8:
+        return labels
+    return replace(labels, data=LazyArray("The labels", labels.shape, np.dtype(np.int32), labels.read))
 
 
 def _holds(path: Path, scan: Volume) -> bool:

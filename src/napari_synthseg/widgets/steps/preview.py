@@ -1,7 +1,7 @@
 """Preview: a synthetic scan beside the real one."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from napari.layers import Layer
@@ -23,6 +23,9 @@ from napari_synthseg.widgets.view import centre_of_view
 from napari_synthseg.workflow.editing import with_phase_values, with_values
 from napari_synthseg.workflow.project import Project
 
+if TYPE_CHECKING:
+    from napari_synthseg.workflow.generate import Synthetic
+
 _EDGES = {2: 256, 3: 144}
 _DEPTHS = {2: 1, 3: 12}  # thin, so that it keeps up with typing
 _BLOCK = (96, 96, 96)
@@ -36,14 +39,38 @@ class Pair(NamedTuple):
     fractions: tuple[float, ...]
 
 
-def make_pair(scan: Volume, recipe: Recipe, centre: Shape, seed: int) -> Job[Pair]:
+class _Geometry:
+    """Borrowed geometry. Checking it reads every voxel, so that is not done again for each edit of a grey."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, Volume] | None = None
+
+    def numbered(self, labels: Volume | None, recipe: Recipe) -> Job[Volume | None]:
+        from napari_synthseg.structure.borrowed import as_geometry
+
+        if labels is None:
+            return None
+        phases = [(phase.name, phase.shape == "matrix") for phase in recipe.phases]
+        key, last = (labels, phases, recipe.dimensions, recipe.known_voxel_size), self._last
+        if not last or last[0] != key:
+            last = self._last = key, (yield from as_geometry(labels, recipe))
+        return last[1]
+
+
+def _synthesise(recipe: Recipe, shape: Shape, seed: int, geometry: Job[Volume | None]) -> Job["Synthetic"]:
+    from napari_synthseg.workflow.generate import synthesise
+
+    labels = yield from geometry
+    return (yield from synthesise(recipe, shape, np.random.default_rng(seed), strict=False, geometry=labels))
+
+
+def make_pair(scan: Volume, recipe: Recipe, centre: Shape, seed: int, geometry: Job[Volume | None]) -> Job[Pair]:
     from napari_synthseg.fitting.marks import box_round
-    from napari_synthseg.workflow.generate import generate
 
     edge = _EDGES[recipe.dimensions]
     real = scan.read(box_round(centre, (1, edge, edge), scan.shape))[0]
     shape = _DEPTHS[recipe.dimensions], real.shape[0], real.shape[1]
-    made = yield from generate(recipe, shape, seed=seed, strict=False)
+    made = yield from _synthesise(recipe, shape, seed, geometry)
     return Pair(recipe, made.image.read(), real, made.fractions)
 
 
@@ -55,11 +82,9 @@ def _fit(scan: Volume, project: Project) -> Job[Recipe]:
     return fitted.recipe
 
 
-def _block(recipe: Recipe, seed: int) -> Job[Volume]:
-    from napari_synthseg.workflow.generate import generate
-
+def _block(recipe: Recipe, seed: int, geometry: Job[Volume | None]) -> Job[Volume]:
     solid = recipe.model_copy(update={"dimensions": 3, "voxel_size": recipe.known_voxel_size})
-    made = yield from generate(solid, _BLOCK, seed=seed, strict=False)
+    made = yield from _synthesise(solid, _BLOCK, seed, geometry)
     return made.labels
 
 
@@ -72,6 +97,7 @@ class PreviewStep(Step):
         self._watch = watch
         self.pair: Pair | None = None
         self._seed = 0
+        self._geometry = _Geometry()
         self._fitted_to: object = None
         self._asked: object = None
         self._block: Any = None
@@ -106,6 +132,8 @@ class PreviewStep(Step):
         self.lay_out(self.fault, pictures, self.histogram, buttons, below=column(self.table, advanced))
 
     def advice(self) -> str:
+        if layer := self.session.borrowed().get("geometry"):
+            return f"The shapes come from {layer.name!r}, the geometry chosen under Train > Advanced."
         return "Change shapes and sizes until the two look alike. Roughly is enough: training closes the gap."
 
     def enter(self) -> None:
@@ -134,6 +162,7 @@ class PreviewStep(Step):
         self.phase_form.show_values(phase, dict(recipe.estimates.phase.get(phase.name) or ()))
         self.imaging_form.show_values(recipe.imaging, dict(recipe.estimates.imaging))
         self.fit.setEnabled(not self._fitter.busy)
+        self.in_3d.setEnabled(recipe.dimensions == 3 or "geometry" not in session.borrowed())
         self._follow_view()
         if pair and (greys := self._watch.greys):
             made = greys.histogram(pair.synthetic)
@@ -145,16 +174,21 @@ class PreviewStep(Step):
 
     def _marks(self) -> object:
         project = self.session.project()
-        return project.clicks, project.paint.get("corrections"), project.recipe.dimensions, self.session.outlook()
+        painted = project.paint.get("corrections"), project.lent("labels")
+        return project.clicks, painted, project.recipe.dimensions, self.session.outlook()
 
     def _follow_view(self) -> None:
         session = self.session
         if self._fitter.busy or session.scan is None or not session.recipe.estimates.phase:
             return
-        recipe, centre = session.project().recipe, centre_of_view(session.viewer, session.scan)
-        if (recipe, centre, self._seed) != self._asked:
-            self._asked = recipe, centre, self._seed
-            self._maker.start(partial(make_pair, session.volume(), recipe, centre, self._seed))
+        if (question := self._question()) != self._asked:
+            self._asked = recipe, centre, seed, labels = question
+            geometry = self._geometry.numbered(labels, recipe)
+            self._maker.start(partial(make_pair, session.volume(), recipe, centre, seed, geometry))
+
+    def _question(self) -> tuple[Recipe, Shape, int, Volume | None]:
+        session, project = self.session, self.session.project()
+        return project.recipe, centre_of_view(session.viewer, session.scan), self._seed, project.lent("geometry")
 
     def _start_fit(self) -> None:
         self._maker.cancel()
@@ -186,7 +220,7 @@ class PreviewStep(Step):
         self.fault.tell(message, warning=True)
         self._close_3d()
         self._show(None)
-        self._asked = self.session.project().recipe, centre_of_view(self.session.viewer, self.session.scan), self._seed
+        self._asked = self._question()
         self.refresh()
 
     def _draw_another(self) -> None:
@@ -206,7 +240,8 @@ class PreviewStep(Step):
 
     def _toggle_3d(self) -> None:
         if self.in_3d.isChecked():
-            self._builder.start(partial(_block, self.session.project().recipe, self._seed))
+            recipe, _, seed, labels = self._question()
+            self._builder.start(partial(_block, recipe, seed, self._geometry.numbered(labels, recipe)))
         else:
             self._close_3d()
 

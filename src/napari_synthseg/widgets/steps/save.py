@@ -115,7 +115,7 @@ class SaveStep(Step):
         self.measure.setEnabled(bool(work.trained) and idle)
         self.only_region.setVisible(bool(result and result.regions and not result.complete))
         self.save_as.setVisible(work.folder is not None)
-        lines: list[list[str] | None] = []
+        lines: list[list[str]] = []
         if work.folder and work.scan_file and work.saved and work.saved.same_work(session.project()):
             self.saved.tell(f"The project is saved in the folder {work.folder.name}.")
             lines += commands(work.folder, work.saved, work.scan_file)
@@ -123,8 +123,6 @@ class SaveStep(Step):
             self.saved.tell("There are changes since the project was saved.", warning=True)
         else:
             self.saved.tell("Saving the project also gives you the command line that repeats this job.")
-        if lines and session.borrowed():
-            lines[0] = None  # the project does not hold the layers that it would need
         for command, words in zip_longest(self.commands, lines):
             command.show_words(words)
 
