@@ -137,6 +137,8 @@ def test_score_prints_json_and_writes_error_maps(voxels):
     errors = read_volume("maps/errors-2.tif")
     assert np.bincount(errors.read().ravel()).tolist() == [4000 - 176, 128, 48]
     assert errors.phases[1].name == "false positive"
+    again = CliRunner().invoke(app, ["score", "maps/errors-2.tif", "truth.tif", "--error-maps", "maps"])
+    assert "would change the input" in str(again.exception)
 
 
 def test_score_matches_phases_by_name_where_both_files_have_names(voxels):

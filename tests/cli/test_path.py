@@ -103,3 +103,7 @@ def test_a_probability_cut_at_128_is_the_labels(command, briefly, discs):
     decided = bright != tifffile.imread("maps/scan/probability-1.tif")
     np.testing.assert_array_equal((bright >= 128)[decided], (tifffile.imread("labels.tif") == 2)[decided])
     np.testing.assert_array_equal(synthseg.probabilities("scan.tif", "two.safetensors")["bright"].read()[0], bright)
+    for out in "maps/../maps/scan/probability-2.tif", "maps/scan":
+        line = f"segment scan.tif --model two.safetensors --probabilities maps/scan --out {out}"
+        assert "would both write" in command(line, status=1).err
+    np.testing.assert_array_equal(tifffile.imread("maps/scan/probability-2.tif"), bright)

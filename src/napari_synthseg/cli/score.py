@@ -22,7 +22,7 @@ def score(
     volumes = read_volume(labels), read_volume(truth)
     scores = with_progress(score_volumes(*volumes))
     if error_maps:
-        with_progress(write_error_maps(error_maps, *volumes, scores))
+        with_progress(write_error_maps(error_maps, *volumes, scores, [labels, truth]))
     if as_json:
         print_json(scores.as_dict())
         return

@@ -44,7 +44,10 @@ def segment(
         probability_files(probabilities.replace(_NAME, scan.stem), trained) if probabilities else [] for scan in scans
     ]
     written = [*outputs, *chain(*maps)]
-    if len(set(written)) < len(written):
+    labels_at, maps_at = ({path.expanduser().resolve() for path in paths} for paths in (outputs, chain(*maps)))
+    if clash := labels_at & {place for path in maps_at for place in (path, *path.parents)}:
+        raise InputError(f"--out and --probabilities would both write {min(clash)}. Choose another place for one.")
+    if len(labels_at | maps_at) < len(written):
         where = "--out and --probabilities" if probabilities else "--out"
         raise InputError(f"Each scan needs its own file. Put {_NAME} in {where}, and give the scans different names.")
     for output in written:

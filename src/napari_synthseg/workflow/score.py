@@ -1,5 +1,6 @@
 """Scoring labels of any size against a truth, and its error maps."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from napari_synthseg.analysis.passes import slab_boxes
 from napari_synthseg.analysis.scores import Scores, confusion_matrix, require_same_shape
 from napari_synthseg.files import PathLike
 from napari_synthseg.progress import Job, Progress
-from napari_synthseg.volumes import Box, Volume, write_volume
+from napari_synthseg.volumes import Box, Volume, check_output, write_volume
 from napari_synthseg.volumes.lazy import LazyArray
 
 
@@ -64,9 +65,16 @@ def error_volume(labels: Volume, truth: Volume, phase: int, *, by_true_phase: bo
     return replace(labels, data=LazyArray("The error map", labels.shape, np.dtype("u1"), load), phases=keys)
 
 
-def write_error_maps(folder: PathLike, labels: Volume, truth: Volume, scores: Scores) -> Job[None]:
-    """Write errors-N.tif and false-positives-N.tif for each scored label N."""
-    for phase in scores.phases:
-        for stem, by_true_phase in ("errors", False), ("false-positives", True):
-            errors = error_volume(labels, truth, phase.label, by_true_phase=by_true_phase)
-            yield from write_volume(Path(folder, f"{stem}-{phase.label}.tif"), errors)
+def write_error_maps(
+    folder: PathLike, labels: Volume, truth: Volume, scores: Scores, inputs: Sequence[PathLike] = ()
+) -> Job[None]:
+    """Write errors-N.tif and false-positives-N.tif for each scored label N, unless one would replace an input."""
+    maps = {
+        Path(folder, f"{stem}-{phase.label}.tif"): error_volume(labels, truth, phase.label, by_true_phase=by_true_phase)
+        for phase in scores.phases
+        for stem, by_true_phase in (("errors", False), ("false-positives", True))
+    }
+    for path in maps:
+        check_output(path, inputs)
+    for path, errors in maps.items():
+        yield from write_volume(path, errors)
