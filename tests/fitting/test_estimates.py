@@ -133,7 +133,7 @@ def test_a_phase_that_is_nowhere_the_likeliest_keeps_its_most_likely_voxels(disc
 @pytest.mark.parametrize(
     ("fringes", "size", "given", "expected"),
     [
-        ((6, 3), (6, 30), None, 0.44),
+        ((6, 3), (6, 30), None, 0.6),
         ((0.8,), (6, 30), None, None),  # sharpened, but with plain steps
         ((6, 3), (8, 10), None, None),  # the diameter decides
         ((6, 3), (6, 30), 0, 0),

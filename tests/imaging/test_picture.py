@@ -115,3 +115,14 @@ def test_noise_is_that_of_training_along_every_axis_and_across_slabs(scale):
 def test_refraction_moves_an_edge_towards_its_darker_side(refraction):
     profile = image(STEP, blur=2, refraction=refraction)[0, 0].astype(float)
     assert ((profile - 1000) / 1000).sum() == pytest.approx(128 + refraction, abs=0.02)
+
+
+def test_a_smear_blurs_only_the_edges_that_cross_it():
+    looks = Appearance.of(recipe_of(), GreyScale(1000, 1000))
+    looks.smear[:] = 0, 3
+    across, along = (
+        render(torch.from_numpy(shade_codes(labels, labels * 0))[None], looks, np.random.default_rng(0))[0, 0]
+        for labels in (STEP, STEP.swapaxes(1, 2))
+    )
+    np.testing.assert_allclose(across[0, 120:136], ndimage.gaussian_filter1d(STEP[0, 0] - 1.0, 3)[120:136], atol=0.01)
+    assert along[128, 0] - along[127, 0] > 0.7

@@ -19,7 +19,7 @@ from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Phase, Recipe
 from napari_synthseg.recipe.look import FRINGE_SCALES
 
-_REFRACTION = 0.22  # of the blur, as measured through wave optics
+_REFRACTION = 0.3  # of the blur, as measured through wave optics
 _FALL = (0.3, 0.5)  # how much of an edge's contrast is gone further in: from mere sharpening to phase contrast
 _LEAST_TRUST = 0.25
 _LIMIT = 8.0  # logits

@@ -50,6 +50,7 @@ class Appearance:
     saturation: np.ndarray  # (image, 2)
     black: np.ndarray  # where the scan's grey 0 lies
     axis: np.ndarray  # (image, 2): the rotation axis's (y, x) from the image's centre, in image widths
+    smear: np.ndarray  # (image, 2): the (y, x) of a further blur along one direction, in voxels
     shift: np.ndarray  # (image, 3): how far the voxel grid lies off the phase map's, in voxels
 
     @classmethod
@@ -77,6 +78,7 @@ class Appearance:
             "saturation": np.clip(np.sort(saturation), -LIMIT, LIMIT),
             "black": -scale.centre / scale.width,
             "axis": np.zeros(2),
+            "smear": np.zeros(2),
             "shift": np.zeros(3),
         }
         return cls(**{name: np.array([value], dtype=np.float32) for name, value in row.items()})

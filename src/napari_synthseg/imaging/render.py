@@ -53,6 +53,10 @@ def render(codes: Tensor, appearance: Appearance, rng: np.random.Generator) -> T
 
     transfer = spectra.gaussians(tensor(appearance.blur), shape)
     transfer += torch.tensordot(tensor(appearance.fringes), spectra.fringe_bands(shape, device), 1)
+    if appearance.smear.any():
+        _, down, across = spectra.frequencies(shape, device)
+        along = column(appearance.smear[:, 0]) * down + column(appearance.smear[:, 1]) * across
+        transfer *= (-2 * math.pi**2 * along**2).clamp_(min=-12).exp_()
     # A voxel averages over its own volume, wherever the grid happens to lie: that is partial volume.
     z, y, x = (
         torch.sinc(column(appearance.mean_blur) * axis) * torch.exp(2j * math.pi * column(shift) * axis)

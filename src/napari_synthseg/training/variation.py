@@ -24,6 +24,7 @@ _BACK_TO_HINT = 0.8  # the most of the way that a fitted range of sizes widens a
 _TEXTURE = 1.2  # the most that a texture is multiplied by; misplaced edges inflate its estimate
 _ROUGH = 0.15  # how often a phase takes on some of the strongest texture
 _ARTEFACTS = 0.15  # the share of patches with rings, and again of those with streaks
+_SMEARED, _SMEAR = 0.4, 1.5  # a share of the patches, and a multiple of the blur
 _SHIFT = 0.3  # voxels
 
 
@@ -91,6 +92,9 @@ def varied_looks(
 
     noise = looks.noise * factor(_NOISE, 1) * factor(_NOISE, looks.noise.shape[1])
     rings, streaks = artefacts * sometimes(_ARTEFACTS, 2).T * rng.exponential(0.7, (2, count)) * looks.fine_noise
+    if fitted.refraction.any():
+        # A long straight edge refracts much more while the beam runs along it, which smears its fringes.
+        looks.smear[:] = rng.normal(0, _SMEAR, (count, 2)) * sometimes(_SMEARED, 1) * fitted.blur
     return replace(
         looks,
         shades=shades * factor(_GAIN, 1, 1) + rng.normal(0, _OFFSET, (count, 1, 1)),
