@@ -32,7 +32,7 @@ class Method(Table):
             return cls.model_validate(settings)
         except ValidationError as error:
             fault = error.errors()[0]
-            raise InputError(f"The {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}.") from error
+            raise InputError(f"`{fault['loc'][0]}` cannot be {fault['input']!r}. {fault['msg']}.") from error
 
     @property
     def in_rounds(self) -> bool:
