@@ -106,7 +106,7 @@ def test_what_cannot_be_meant_is_refused(discs, strokes):
         "Leave one out": {"labels_only": True, "strokes": strokes, "geometry": discs.truth},
         "of a paper's training": {"fraction": 0.1},
         "switched off only": {"augment": False},
-        "fraction cannot be 2": {"network": "wood-unet", "fraction": 2},
+        "`fraction` cannot be 2": {"network": "wood-unet", "fraction": 2},
     }.items():
         with pytest.raises(InputError, match=message):
             train(**settings)

@@ -23,7 +23,7 @@ def test_a_paper_s_network_trains_on_a_layer_and_the_project_remembers_how(user,
     user.choose(fields["network"], "single-unet")
     user.choose(fields["labels_only"], "yes")
     user.type(fields["fraction"], "7")
-    assert "fraction cannot be 7" in user.message
+    assert "`fraction` cannot be 7" in user.message
     user.type(fields["fraction"], "0.00001")
     user.press(train.train)
     assert "needs strokes" in user.message

@@ -2,6 +2,7 @@
 
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -91,11 +92,22 @@ def write(path: Path, volume: Volume) -> Job[None]:
             end = np.minimum(np.add(corner, _BLOCK), shape)
             z, y, x = _box(halving * corner, np.minimum(halving * end, source.shape))
             finer = yield from read_stoppably(source, (z, y, x), Progress(WRITING, done, total))
-            target[_box(corner, end)] = _halved(finer, halving, labels=bool(volume.phases))
+            _store(target, corner, _halved(finer, halving, labels=bool(volume.phases)))
             done += 1
             yield Progress(WRITING, done, total)
         source = target
     group.attrs.update(_attributes(volume, np.cumprod(halvings, axis=0)))
+
+
+def _store(target: Any, corner: tuple[int, ...], voxels: np.ndarray) -> None:
+    """Chunk by chunk. Given several, zarr goes on writing the rest after one has failed and we have cleared up."""
+
+    def store_chunk(start: tuple[int, ...]) -> None:
+        stop = np.minimum(np.add(start, _CHUNK), voxels.shape)
+        target[_box(np.add(corner, start), corner + stop)] = voxels[_box(start, stop)]
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(store_chunk, product(*map(range, (0, 0, 0), voxels.shape, _CHUNK))))
 
 
 def _box(start: Any, stop: Any) -> tuple[slice, ...]:
