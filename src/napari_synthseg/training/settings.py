@@ -24,6 +24,7 @@ class Part(StrEnum):
     GEOMETRY = "geometry"
     MARKS = "marks"
     LEFTOVERS = "leftovers"
+    WETTING = "wetting"
     ARTEFACTS = "artefacts"
     BOUNDARIES = "boundaries"
 

@@ -12,12 +12,14 @@ from napari_synthseg.imaging.render import render, shade_codes
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.structure import Structure, build_structure
 from napari_synthseg.structure.borrowed import cut_structure
+from napari_synthseg.structure.wetting import wetted
 from napari_synthseg.training.patches import cut
 from napari_synthseg.training.settings import Part, Settings
 from napari_synthseg.training.variation import varied_looks, varied_phases
 
 _POOL = 24
 _RENEWAL = 4  # batches between two new structures
+_WETTED = 0.7  # the share of structures whose loose objects do not touch
 _BORROWED = 0.5  # the share of patches that take half of their fine noise from the scan
 
 
@@ -61,4 +63,6 @@ class SyntheticPatches:
         if settings.geometry:
             return cut_structure(settings.geometry, settings.structure, rng)
         phases = varied_phases(recipe, rng)
-        return build_structure(phases, settings.structure, rng=rng, spacing=recipe.spacing, strict=False)
+        structure = build_structure(phases, settings.structure, rng=rng, spacing=recipe.spacing, strict=False)
+        wet = rng.random() < _WETTED and Part.WETTING not in settings.without
+        return wetted(structure, recipe.phases) if wet else structure

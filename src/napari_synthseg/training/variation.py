@@ -22,7 +22,8 @@ _NOISE = 0.3
 _RARE = 0.6  # of an equal share: rarer phases are raised part of the way to this, or too few would be seen
 _BACK_TO_HINT = 0.8  # the most of the way that a fitted range of sizes widens again
 _TEXTURE = 1.2  # the most that a texture is multiplied by; misplaced edges inflate its estimate
-_ROUGH = 0.15  # how often a phase takes on some of the strongest texture
+_BROKEN = 0.3  # how often fibres are short pieces
+_ROUGH = 0.25  # how often the smoothest phase takes on some of the strongest texture
 _ARTEFACTS = 0.15  # the share of patches with rings, and again of those with streaks
 _SMEARED, _SMEAR = 0.4, 1.5  # a share of the patches, and a multiple of the blur
 _SHIFT = 0.3  # voxels
@@ -56,7 +57,7 @@ def _random_details(phase: Phase, rng: np.random.Generator) -> dict[str, object]
     if phase.shape == "particle":
         details |= {"aspect": (1, rng.uniform(1.5, 4)), "hard_core": None if rng.random() < 0.5 else False}
     if phase.shape == "fibre" and phase.orientation not in ("x", "y", "z"):
-        details["aspect"] = (8, 30)
+        details["aspect"] = (2, 8) if rng.random() < _BROKEN else (8, 30)
     if phase.orientation in ("xy", "xz", "yz"):
         details["spread"] = rng.uniform(4, 20)
     return details
@@ -82,8 +83,9 @@ def varied_looks(
     shades += rng.normal(0, _GREY, (count, phases, 1)) * gaps
 
     # A segmentation gives the rough parts of a smooth phase to other phases, so the fit makes it too smooth.
-    rough = sometimes(_ROUGH, phases, 1) * rng.random((count, phases, 1)) * fitted.texture.max(axis=(0, 1))
-    texture = looks.texture * rng.uniform(0, _TEXTURE, (count, phases, 1)) + rough
+    texture = looks.texture * rng.uniform(0, _TEXTURE, (count, phases, 1))
+    smoothest = fitted.texture[0].sum(axis=1).argmin()
+    texture[:, smoothest] += sometimes(_ROUGH, 1) * rng.random((count, 1)) * fitted.texture.max(axis=(0, 1))
 
     # A dark phase beside a bright one can pass for its fringe, and the reverse, so a fit never rules fringes out.
     fringes = looks.fringes * factor(0.25, 1) + rng.normal(0, 0.1, looks.fringes.shape)

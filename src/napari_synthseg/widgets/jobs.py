@@ -22,6 +22,7 @@ _OUT_OF_MEMORY = "There was not enough memory. Close other programs or layers, o
 _OUT_OF_MEMORY_SIGNS = ("out of memory", "can't allocate memory", "not enough memory")  # torch's, as RuntimeError
 _REPORT_SECONDS = 0.05  # at least, between two plain reports of a stage: a progress bar redraws for each
 _WAIT_MS, _MOST_WAITS = 25, 4
+_DRAW_MS, _MOST_DRAWING = 10, 0.3  # the second is in seconds
 
 _running = threading.local()
 
@@ -65,6 +66,7 @@ class JobRunner(QObject):
         super().__init__(parent)
         self._stop: threading.Event | None = None
         self._thread: threading.Thread | None = None
+        self._drawn = threading.Event()
         self._relayed.connect(self._deliver)
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.stop)
@@ -76,7 +78,8 @@ class JobRunner(QObject):
     def start(self, make_job: Callable[[], Job[Any]]) -> None:
         """`make_job` is called on the thread, so it may import slow libraries. It must not touch widgets."""
         self.stop()
-        self._stop = threading.Event()
+        self._stop, self._drawn = threading.Event(), threading.Event()
+        QTimer.singleShot(_DRAW_MS, self._drawn.set)
         self._thread = threading.Thread(target=self._work, args=(make_job, self._stop, self._thread))
         self._thread.start()
 
@@ -93,11 +96,13 @@ class JobRunner(QObject):
     def wait(self) -> None:
         """Block until the thread has ended."""
         if self._thread:
+            self._drawn.set()
             self._thread.join()
 
     def _work(self, make_job: Callable[[], Job[Any]], stop: threading.Event, older: threading.Thread | None) -> None:
         if older:
             older.join()
+        self._drawn.wait(_MOST_DRAWING)  # what the press changed is drawn first, or the two would share the GIL
         _running.stop = stop
         try:
             warm_up()

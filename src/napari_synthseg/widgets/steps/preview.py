@@ -254,19 +254,22 @@ class PreviewStep(Step):
         solid = np.array([False, *(phase.shape != "matrix" for phase in self.session.recipe.phases)])
         data, options, kind = layer_data(labels, "Synthetic block")
         options["metadata"][ROLE] = "block"
+        block = Layer.create(data * solid.take(data, mode="clip"), options | {"opacity": 1, "visible": False}, kind)
+        yield
         self._hidden = [layer for layer in viewer.layers if layer.visible]
         self._view = viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom
-        block = Layer.create(data * solid.take(data, mode="clip"), options | {"opacity": 1}, kind)
         self._block = viewer.add_layer(without_brushes(block))
         yield
         for layer in self._hidden:
             layer.visible = False
         yield
-        if self._block not in list(viewer.layers):
+        viewer.dims.ndisplay = 3
+        yield
+        if block not in list(viewer.layers):
             self._close_3d()
             return
-        viewer.dims.ndisplay = 3
-        viewer.fit_to_view(layers=[self._block], margin=0.4)
+        block.visible = True
+        viewer.fit_to_view(layers=[block], margin=0.4)
         viewer.scene.camera.angles = (-20, 30, 0)
 
     def _close_3d(self) -> None:
