@@ -8,7 +8,7 @@ import psutil
 from napari_synthseg.analysis.settings import MeasureSettings, region_box
 from napari_synthseg.volumes.volume import Box, Shape, Volume
 
-_WORKING_BYTES = 110  # a voxel, at the peak of a distance transform or a watershed
+_WORKING_BYTES = 110  # a voxel, at the peak of a distance transform
 _KEPT_BYTES = 6  # a voxel, for each map that is kept
 
 
