@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
-from scipy import ndimage
+import scipy  # loads its parts on first use, which keeps them out of the time that a dock takes to open
 
 from napari_synthseg.volumes.survey import coordinates, extent, neighbours, read_slice, slice_box, survey_slices
 from napari_synthseg.volumes.volume import Box, Shape, Volume
@@ -88,7 +88,7 @@ def find_air(volume: Volume, measured: Inside) -> Air | None:
     # Nearby slices bridge the pores that open onto the surface.
     spacing = max(1, volume.shape[0] / len(slices))
     window = 1 + 2 * math.ceil(min(volume.shape[1:]) / 8 / spacing)
-    reach = ndimage.grey_closing(np.array(outlines), size=(window, 1))
+    reach = scipy.ndimage.grey_closing(np.array(outlines), size=(window, 1))
     return Air(volume.shape, surveyed, reach * binning + (binning - 1) / 2 * (_DOWN + _ACROSS + 1))
 
 
@@ -101,7 +101,9 @@ def _smoothed(greys: np.ndarray, measured: np.ndarray, binning: int) -> np.ndarr
         return image.astype(float, copy=False)
 
     weights = binned(measured)
-    total, blurred_weights = (ndimage.gaussian_filter(a, 1) for a in (binned(np.where(measured, greys, 0)), weights))
+    total, blurred_weights = (
+        scipy.ndimage.gaussian_filter(a, 1) for a in (binned(np.where(measured, greys, 0)), weights)
+    )
     return np.asarray(np.divide(total, blurred_weights, out=np.full_like(total, np.nan), where=weights > 0))
 
 
@@ -128,7 +130,7 @@ def _is_clear(planes: list[tuple[np.ndarray, np.ndarray]], margin: float) -> boo
     within, beyond, darker, central = [], [], [], []
     for greys, solid in planes:
         outline = _within(_reach(solid), np.arange(solid.shape[0]), np.arange(solid.shape[1]))
-        gap = ndimage.distance_transform_edt(~solid)
+        gap = scipy.ndimage.distance_transform_edt(~solid)
         central.append(outline[solid.shape[0] // 2, solid.shape[1] // 2])
         within.append(gap[outline])
         beyond.append(gap[~outline & np.isfinite(greys)])
@@ -158,7 +160,7 @@ def _is_specimen(planes: list[tuple[np.ndarray, np.ndarray]], binning: int) -> b
         outline = _within(reach, np.arange(solid.shape[0]), np.arange(solid.shape[1]))
         core = outline & ~_rim(outline, 2 * _BLUR)
         unlike = core & (np.abs(greys - typical) > typical / 4)
-        details += int(np.count_nonzero(np.bincount(ndimage.label(unlike)[0][unlike]) >= 3))
+        details += int(np.count_nonzero(np.bincount(scipy.ndimage.label(unlike)[0][unlike]) >= 3))
     width = np.median(widths)
     return bool(width >= _NARROWEST and sum([width >= _WIDE, np.mean(free) > 0.5, details >= _FEWEST_DETAILS]) >= 2)
 
@@ -170,11 +172,11 @@ def _surface_grey(plane: np.ndarray, solid: np.ndarray) -> float:
 
 
 def _rim(region: np.ndarray, width: int) -> np.ndarray:
-    return np.asarray(region & ~ndimage.binary_erosion(region, iterations=width))
+    return np.asarray(region & ~scipy.ndimage.binary_erosion(region, iterations=width))
 
 
 def _objects(region: np.ndarray) -> np.ndarray:
-    labels = ndimage.label(region)[0]
+    labels = scipy.ndimage.label(region)[0]
     return np.asarray(region & (np.bincount(labels.ravel()) >= _SPECK)[labels])
 
 

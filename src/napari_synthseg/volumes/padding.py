@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, optimize
+import scipy  # loads its parts on first use, which keeps them out of the time that a dock takes to open
 
 from napari_synthseg.volumes.survey import coordinates, extent, neighbours, read_slice, survey_slices
 from napari_synthseg.volumes.volume import Box, Shape, Volume
@@ -100,7 +100,7 @@ def _padding_of(volume: Volume, slices: list[int], grey: np.generic) -> Padding 
 
 def _rim(region: np.ndarray) -> np.ndarray:
     """The voxels next to a region."""
-    return np.asarray(ndimage.binary_dilation(region) & ~region)
+    return np.asarray(scipy.ndimage.binary_dilation(region) & ~region)
 
 
 def _is_lined(rim: np.ndarray, contrast: np.ndarray, shortest: float = _SHORTEST_EDGE) -> bool:
@@ -122,9 +122,9 @@ def _outside(contrast: np.ndarray, noisy: bool) -> np.ndarray:
     if (_is_round(field) or _is_rectangle(field)) and _ends_in_a_step(~field, contrast):
         return ~field
 
-    pieces, regions = ndimage.label(~field)[0], ndimage.label(blank)[0]
+    pieces, regions = scipy.ndimage.label(~field)[0], scipy.ndimage.label(blank)[0]
     apart_from_corners = blank & ~np.isin(regions, [regions[corner] for corner in _CORNERS])
-    clipped = np.count_nonzero(ndimage.binary_erosion(apart_from_corners, np.ones((3, 3))))
+    clipped = np.count_nonzero(scipy.ndimage.binary_erosion(apart_from_corners, np.ones((3, 3))))
     for corner in _CORNERS:
         if not blank[corner] or outside[corner]:
             continue
@@ -140,7 +140,7 @@ def _outside(contrast: np.ndarray, noisy: bool) -> np.ndarray:
 
 def _ends_in_a_step(outside: np.ndarray, contrast: np.ndarray) -> bool:
     """Whether the greys have their full contrast from the second voxel on. Resampling may have mixed the first."""
-    depth = ndimage.distance_transform_cdt(~outside, "taxicab")
+    depth = scipy.ndimage.distance_transform_cdt(~outside, "taxicab")
     near, far = (contrast[band & (contrast > 0)] for band in (depth == 2, (depth >= 5) & (depth <= 7)))
     return bool(near.size and far.size and near.mean() > 0.85 * far.mean())
 
@@ -156,7 +156,7 @@ def _is_rectangle(region: np.ndarray, fill: float = 1) -> bool:
 
 def _is_round(region: np.ndarray) -> bool:
     """Whether it is a disc, to within a voxel and a half."""
-    rim = np.argwhere(region & ~ndimage.binary_erosion(region))
+    rim = np.argwhere(region & ~scipy.ndimage.binary_erosion(region))
     radii = np.hypot(*(rim - (rim.min(axis=0) + rim.max(axis=0)) / 2).T)
     return bool(len(rim) > 2 * _SHORTEST_EDGE and np.abs(radii - np.median(radii)).max() < 1.5)
 
@@ -173,7 +173,7 @@ def _convex_hull(region: np.ndarray) -> np.ndarray:
     def from_left(image: np.ndarray) -> np.ndarray:
         # The convex curve under the rows' first voxels is the one whose slopes are their slopes made monotonic.
         starts, gaps = image.argmax(axis=1)[rows], np.diff(rows)
-        slopes = optimize.isotonic_regression(np.diff(starts) / gaps, weights=gaps).x if gaps.size else gaps
+        slopes = scipy.optimize.isotonic_regression(np.diff(starts) / gaps, weights=gaps).x if gaps.size else gaps
         edge = np.interp(spanned, rows, np.cumsum([starts[0], *slopes * gaps]))
         return np.asarray(columns >= edge[:, None] - 1e-6)
 

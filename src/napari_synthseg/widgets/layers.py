@@ -83,17 +83,22 @@ def placement_of(layer: Any) -> dict[str, Any]:
     return {key: getattr(layer, key) for key in PLACEMENT} | {"affine": layer.affine.affine_matrix.copy()}
 
 
+def layer_of(layer: LayerData, source: Path | None = None) -> Any:
+    made = Layer.create(*layer)
+    made.metadata[_SOURCE] = source and source.absolute()
+    return with_late_tools(made)
+
+
 def add_layer_data(viewer: Any, layer: LayerData, source: Path | None = None) -> Any:
-    added = Layer.create(*layer)
-    added.metadata[_SOURCE] = source and source.absolute()
-    return viewer.add_layer(added)
+    return viewer.add_layer(layer_of(layer, source))
 
 
-def without_brushes(layer: Any) -> Any:
-    """A third of the time that napari takes to add a labels layer goes on the outlines of its drawing tools."""
+def with_late_tools(layer: Any) -> Any:
+    """Half of the time that napari takes to add a labels layer goes on its drawing tools. Each waits to be chosen."""
     for name, overlay in getattr(layer, "_overlays", {}).items():
         if name in ("polygon", "brush_stroke"):
             overlay.visible = False
+            overlay.events.enabled.connect(lambda *_, tool=overlay: setattr(tool, "visible", True))
     return layer
 
 
@@ -136,20 +141,19 @@ class Overlays:
         """Those of the layers that exist."""
         return [self._layers[role] for role in roles if role in self._layers]
 
-    def add(self, role: Role, kind: str, data: Any, *, brushes: bool = True, **options: Any) -> Any:
+    def add(self, role: Role, kind: str, data: Any, **options: Any) -> Any:
         """In place of any that has this role. The layer that the user is working in stays the active one."""
         self.remove(role)
         active = self._viewer.layers.selection.active
         layer = Layer.create(data, {**placement_of(self._scan), "metadata": {ROLE: role}, **options}, kind)
-        self._layers[role] = layer if brushes else without_brushes(layer)
+        self._layers[role] = with_late_tools(layer)
         order = get_args(Role)
         above = [each for key, each in self._layers.items() if order.index(key) > order.index(role)]
         places = [self._viewer.layers.index(each) for each in above]
         floor = self._viewer.layers.index(self._scan) + 1
         selection = self._viewer.layers.selection
-        with (
-            selection.events.blocker_all()
-        ):  # or napari lays out the new layer's controls, and then the old one's again
+        # Unblocked, napari lays out the new layer's controls, and then the old one's again.
+        with selection.events.blocker_all():
             self._viewer.layers.insert(max(floor, min(places, default=len(self._viewer.layers))), layer)
             selection.active = active
         return layer
@@ -162,7 +166,7 @@ class Overlays:
     def show_labels(self, role: Role, voxels: Any, phases: Sequence[PhaseKey], **options: Any) -> Any:
         """For looking at, not for painting. The layer is reused, as napari stalls whenever one is removed."""
         if (layer := self.get(role)) is None:
-            layer = self.add_labels(role, voxels, phases, brushes=False, **options)
+            layer = self.add_labels(role, voxels, phases, **options)
         else:
             layer.data = shaped_for(layer, voxels)
             colour_phases(layer, phases)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from napari_synthseg.fitting.survey import take_survey
 from napari_synthseg.progress import Job
 from napari_synthseg.recipe import Click, Recipe
 from napari_synthseg.volumes import SampleMask, Volume
@@ -23,6 +22,8 @@ def conditioned(
     """The sample is found first, since denoising would smear the padding that gives it away."""
     if sigma is None:
         return scan, mask
+    from napari_synthseg.fitting.survey import take_survey  # loads torch, which converting does not need
+
     mask = mask or (yield from take_survey(scan, recipe, clicks, strokes)).mask
     return denoised(scan, sigma, mask, (yield from find_window(scan, mask))), mask
 

@@ -1,4 +1,7 @@
-"""OME-Zarr. Versions 0.4 and 0.5 and bare arrays are read; 0.4, which most programs open, is written."""
+"""OME-Zarr. Versions 0.4 and 0.5 and bare arrays are read; 0.4, which most programs open, is written.
+
+zarr is imported on first use, as it would take a fifth of the time that a dock needs to open.
+"""
 
 import json
 import math
@@ -8,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job, Progress
@@ -28,6 +30,8 @@ def is_store(path: Path) -> bool:
 
 
 def read(path: Path) -> Volume:
+    import zarr
+
     node: Any = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array):
         return Volume(LazyArray.of_array(path, node))
@@ -64,12 +68,16 @@ def _voxel_size(pyramid: dict[str, Any], axes: list[dict[str, str]]) -> Triple |
 
 def was_written_here(folder: Path) -> bool:
     """Whether a folder holds an earlier export and nothing else, so that it may be replaced."""
+    import zarr
+
     names = [path.name for path in folder.iterdir() if path.name != ".DS_Store"]
     only_levels = all(name.isdigit() or name in (".zattrs", ".zgroup") for name in names)
     return not names or (only_levels and is_store(folder) and notes.KEY in zarr.open(folder, mode="r").attrs)
 
 
 def write(path: Path, volume: Volume) -> Job[None]:
+    import zarr
+
     shapes, halvings = [np.array(volume.shape)], [np.ones(3, int)]
     while shapes[-1].max() > _COARSEST_SIDE:
         halvings.append(np.where(shapes[-1] > _THINNEST, 2, 1))

@@ -4,7 +4,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from napari.layers import Layer
 
 from napari_synthseg.plugin.layers import layer_data
 from napari_synthseg.progress import Job
@@ -15,7 +14,7 @@ from napari_synthseg.widgets.controls import Fold, Note, column, row
 from napari_synthseg.widgets.forms import ModelForm
 from napari_synthseg.widgets.greys import GreyWatch
 from napari_synthseg.widgets.jobs import JobRunner, Steps, Turns
-from napari_synthseg.widgets.layers import ROLE, without_brushes
+from napari_synthseg.widgets.layers import ROLE, layer_of
 from napari_synthseg.widgets.phases import PhaseTable
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.steps.step import Step
@@ -254,11 +253,11 @@ class PreviewStep(Step):
         solid = np.array([False, *(phase.shape != "matrix" for phase in self.session.recipe.phases)])
         data, options, kind = layer_data(labels, "Synthetic block")
         options["metadata"][ROLE] = "block"
-        block = Layer.create(data * solid.take(data, mode="clip"), options | {"opacity": 1, "visible": False}, kind)
+        block = layer_of((data * solid.take(data, mode="clip"), options | {"opacity": 1, "visible": False}, kind))
         yield
         self._hidden = [layer for layer in viewer.layers if layer.visible]
         self._view = viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom
-        self._block = viewer.add_layer(without_brushes(block))
+        self._block = viewer.add_layer(block)
         yield
         for layer in self._hidden:
             layer.visible = False
