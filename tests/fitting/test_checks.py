@@ -49,10 +49,16 @@ def test_phases_that_look_the_same_are_named(discs, discs_result):
 
 
 @pytest.mark.parametrize(
-    ("size", "fringes", "moves"), [((15, 16), (6,), True), ((15, 16), (0,), False), ((7, 8), (6,), False)]
+    ("size", "fringes", "why"),
+    [
+        ((15, 16), (6,), "towards the size that you gave"),
+        ((15, 16), (0,), None),
+        ((7, 8), (6,), "for refraction alone"),
+        ((19, 20), (6,), "for refraction alone"),  # refraction never shrinks the denser phase
+    ],
 )
 def test_edges_follow_a_given_diameter_only_within_the_doubt_that_fringes_leave(
-    discs, discs_result, size, fringes, moves
+    discs, discs_result, size, fringes, why
 ):
     recipe = discs_result.model.recipe
     phases = (
@@ -64,7 +70,10 @@ def test_edges_follow_a_given_diameter_only_within_the_doubt_that_fringes_leave(
     )
     job = boundary_biases(recipe, survey_of(discs), discs_result.model.network, [], np.random.default_rng(0), WAITING)
     biases, findings = finish(job)
-    assert (biases[1] < -0.5, any("bright" in finding.message for finding in findings)) == (moves, moves)
+    if why:
+        assert biases[1] < -0.5 and why in findings[0].message
+    else:
+        assert not biases.any() and not findings
 
 
 def test_edges_follow_strokes(discs, discs_result):

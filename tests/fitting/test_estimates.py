@@ -146,6 +146,16 @@ def test_refraction_is_assumed_only_under_phase_contrast(fringes, size, given, e
     assert with_refraction(recipe).merged().imaging.refraction == expected
 
 
+@pytest.mark.parametrize(("shape", "grey", "expected"), [("fibre", 150, 0.6), ("fibre", 50, -0.6), ("sphere", 50, 0.6)])
+def test_dark_fibres_show_that_the_greys_are_inverted(shape, grey, expected):
+    phases = [
+        {"name": "m", "shape": "matrix", "grey": 100},
+        {"name": "f", "shape": shape, "grey": grey, "size": (6, 30)},
+    ]
+    recipe = parse_recipe({"phase": phases}).with_estimates(Estimates(imaging=Imaging(blur=2, fringes=(6, 3))))
+    assert with_refraction(recipe).merged().imaging.refraction == expected
+
+
 def test_dense_labels_are_thinned_alike_in_every_slice(discs, monkeypatch):
     monkeypatch.setattr(marks, "_KEPT", 6000)
     labels = np.ones((40, 50, 50), dtype=np.uint8)

@@ -21,6 +21,7 @@ from napari_synthseg.recipe.look import FRINGE_SCALES
 
 _REFRACTION = 0.3  # of the blur, as measured through wave optics
 _FALL = (0.3, 0.5)  # how much of an edge's contrast is gone further in: from mere sharpening to phase contrast
+_SWELLING = (-0.25, 2)  # in blurs: by how much the denser phase's diameter can seem too large
 _LEAST_TRUST = 0.25
 _LIMIT = 8.0  # logits
 _ROUND = ("fibre", "sphere")
@@ -33,13 +34,23 @@ _EVERY = 37  # volumes are counted on one voxel in this many
 def with_refraction(recipe: Recipe) -> Recipe:
     """Matter bends X-rays away from itself, so under strong fringes the denser phase looks too large.
 
-    That is taken to be the brighter one. A known diameter needs no such guess, so it decides where there is one.
+    A known diameter needs no such guess, so it decides where there is one.
     """
     doubt = _doubt(recipe)
     known = any(_trust(phase, recipe) >= _LEAST_TRUST for phase in recipe.phases)
-    refraction = None if known else min(round(_REFRACTION * doubt, 2), 2) or None
+    refraction = None if known else _polarity(recipe) * min(round(_REFRACTION * doubt, 2), 2) or None
     imaging = recipe.estimates.imaging.model_copy(update={"refraction": refraction})
     return recipe.with_estimates(recipe.estimates.model_copy(update={"imaging": imaging}))
+
+
+def _polarity(recipe: Recipe) -> int:
+    """1 if denser is brighter. Fibres are denser than their matrix, so dark ones show that the greys are inverted."""
+    greys = {phase.shape: grey for phase, grey in zip(recipe.phases, _greys(recipe), strict=True)}
+    return -1 if greys.get("fibre", np.inf) < greys.get("matrix", -np.inf) else 1
+
+
+def _greys(recipe: Recipe) -> np.ndarray:
+    return np.array([np.median(phase.grey or 0) for phase in recipe.merged().phases])
 
 
 def _doubt(recipe: Recipe) -> float:
@@ -91,10 +102,10 @@ def _from_diameters(
     recipe: Recipe, survey: Survey, network: Network, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[Finding]]:
     """Weigh a narrowly given diameter against the measured one. Only fringes leave an edge in that much doubt."""
-    fitted, doubt = recipe.merged(), _doubt(recipe)
+    fitted = recipe.merged()
     biases, findings = np.zeros(len(recipe.phases)), []
     for index, phase in enumerate(recipe.phases):
-        if (trust := _trust(phase, recipe)) < _LEAST_TRUST:
+        if _trust(phase, recipe) < _LEAST_TRUST:
             continue
         given = float(np.mean(phase.size or ())) / recipe.spacing[2]
         logs = np.stack([log_probabilities(network, block) for block in survey.greys[:_BLOCKS]], axis=1)
@@ -108,16 +119,27 @@ def _from_diameters(
             return depth(lead + bias > 0) / per_voxel - over
 
         measured = excess(0, 0)
-        wanted = measured + trust * (given - measured)
-        if abs(given - measured) > 2 * doubt or excess(-_LIMIT, wanted) * excess(_LIMIT, wanted) > 0:
-            continue  # no edge is that uncertain, so it is the hint that is off
+        wanted, credible = _true_diameter(recipe, index, given, measured)
+        if excess(-_LIMIT, wanted) * excess(_LIMIT, wanted) > 0:
+            continue
         biases[index] = optimize.brentq(excess, -_LIMIT, _LIMIT, args=(wanted,), xtol=0.05)
+        how = "towards the size that you gave" if credible else "for refraction alone, as your size does not fit them"
         message = (
-            f"Fringes leave the edges of {phase.name} in doubt. They were moved towards the size that you gave, "
+            f"Fringes leave the edges of {phase.name} in doubt. They were moved {how}, "
             f"from a diameter of {measured:.1f} to {wanted:.1f} voxels."
         )
-        findings.append(Finding(message, warning=False))
+        findings.append(Finding(message, warning=not credible))
     return biases, findings
+
+
+def _true_diameter(recipe: Recipe, index: int, given: float, measured: float) -> tuple[float, bool]:
+    """The best guess, and whether the given one could be right. Refraction only ever swells the denser phase."""
+    doubt, refraction, greys = _doubt(recipe), recipe.imaging.refraction, _greys(recipe)
+    swells = np.sign(greys[index] - np.median(np.delete(greys, index))) * np.sign(refraction or _polarity(recipe))
+    if _SWELLING[0] <= swells * (measured - given) / doubt <= _SWELLING[1]:
+        return measured + _trust(recipe.phases[index], recipe) * (given - measured), True
+    # A refraction that the user gave was in the training images, and so is allowed for already.
+    return measured - (2 * swells * _REFRACTION * doubt if refraction is None else 0), False
 
 
 def _from_strokes(logs: np.ndarray, labels: np.ndarray, anywhere: np.ndarray, start: np.ndarray) -> np.ndarray:
