@@ -48,9 +48,13 @@ def test_a_form_that_nobody_fills_keeps_what_is_typed(user):
 
 def test_the_3d_view_puts_the_viewer_back(user, step):
     before = [(layer.name, layer.visible) for layer in user.viewer.layers]
+    camera = user.viewer.scene.camera
+    view = (*camera.center[1:], camera.zoom)
     user.press(step.in_3d)
     assert user.viewer.dims.ndisplay == 3 and set(np.unique(user.viewer.layers[-1].data)) == {0, 2, 3, 4}
     user.open(user.dock.train)
+    user.until(lambda: len(user.viewer.layers) == len(before))
+    assert (*camera.center[1:], camera.zoom) == pytest.approx(view)
     assert user.viewer.dims.ndim == 2 and [(layer.name, layer.visible) for layer in user.viewer.layers] == before
 
 

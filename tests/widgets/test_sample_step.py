@@ -76,6 +76,7 @@ def test_a_new_name_or_colour_reaches_everything_and_spoils_nothing(trained):
 def test_removing_a_phase_asks_first_and_renumbers_the_paint(user):
     session = user.dock.session
     session.marks.paint_in("truth")
+    user.wait()
     user.layer("truth").data[0, :4] = [1, 2, 3, 4]
     questions = user.answer(yes=False)
     user.press(user.dock.sample.table.rows[1].remove)

@@ -102,6 +102,8 @@ class GreyWatch(QObject):
         self._runner.failed.connect(self._on_failure)
         session.changed.connect(self._update)
         session.scan_chosen.connect(self.close)
+        for turns in session.arriving, session.marks.taking_up:
+            turns.ended.connect(session.catch_up)
 
     def close(self) -> None:
         self._runner.cancel()
@@ -125,6 +127,10 @@ class GreyWatch(QObject):
         view, marks = (session.outlook(), project.recipe.dimensions), {click[1:] for click in project.clicks}
         if (view, marks) != (self._view, self._marks):
             self.greys = self.greys if view == self._view else None
+            if session.arriving.busy or session.marks.taking_up.busy:  # reading now would slow the window by half
+                self._runner.cancel()
+                self._marks = None
+                return
             self._view, self._marks = view, marks
             self._runner.start(partial(look_at, session.volume(), project, self.greys))
 

@@ -142,6 +142,8 @@ class JobRunner(QObject):
 class Turns(QObject):
     """Work that needs the GUI thread, such as adding several layers. At each yield the window catches up."""
 
+    ended = Signal()
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._work: Steps | None = None
@@ -163,6 +165,7 @@ class Turns(QObject):
         """The work's own doings do not cancel it."""
         if self._work and inspect.getgeneratorstate(self._work) != inspect.GEN_RUNNING:
             self._work = None
+            self.ended.emit()
 
     def _wait(self, count: int) -> None:
         self._waiting_since, self._waits = time.monotonic(), count
@@ -185,3 +188,4 @@ class Turns(QObject):
                     self._wait(1)
                 elif self._work is work:
                     self._work = None
+                    self.ended.emit()

@@ -1,6 +1,6 @@
 """The layers that the dock lays over a scan, and keeps in the same place as it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
@@ -91,6 +91,29 @@ def layer_of(layer: LayerData, source: Path | None = None) -> Any:
 
 def add_layer_data(viewer: Any, layer: LayerData, source: Path | None = None) -> Any:
     return viewer.add_layer(layer_of(layer, source))
+
+
+def added_gently(viewer: Any, layer: Any) -> Generator[None, None, None]:
+    """`add_layer`, with the sliders, the layer's controls and its first drawing each in a turn of their own."""
+    if not viewer.layers and viewer.dims.ndim < layer.ndim:
+        viewer.dims.ndim = layer.ndim
+        yield
+    selection = viewer.layers.selection
+    active = selection.active
+    with selection.events.blocker_all():
+        viewer.add_layer(layer)
+        selection.active = active
+    yield from drawn_later(layer)
+    if layer in viewer.layers:
+        selection.active = layer
+
+
+def drawn_later(layer: Any) -> Generator[None, None, None]:
+    """Give a new layer's first drawing a turn of its own: it compiles shaders, and takes as long as adding it did."""
+    visible, layer.visible = layer.visible, False
+    yield
+    layer.visible = visible
+    yield
 
 
 def with_late_tools(layer: Any) -> Any:

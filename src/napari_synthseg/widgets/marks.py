@@ -14,7 +14,7 @@ from napari_synthseg.volumes import PhaseKey
 from napari_synthseg.widgets.clicks import clicks_in, colour_clicks, lies_in, put_clicks
 from napari_synthseg.widgets.docking import deferred
 from napari_synthseg.widgets.jobs import Steps, Turns
-from napari_synthseg.widgets.layers import Role, keys_of
+from napari_synthseg.widgets.layers import Role, drawn_later, keys_of
 from napari_synthseg.widgets.view import across, go_to_slice, shape_of
 from napari_synthseg.workflow.paint import Paint
 from napari_synthseg.workflow.project import PAINT_NAMES, PaintName
@@ -105,8 +105,9 @@ class Marks(QObject):
 
     def _take_up_brush(self, name: PaintName, mode: str) -> Steps:
         if self._session.overlays.get(name) is None:
-            self.start_paint(name, Paint(self._session.volume().shape))
             yield
+            self.start_paint(name, Paint(self._session.volume().shape))
+            yield from drawn_later(self._session.overlays.get(name))
         for layer in self._session.overlays.each(name):
             self.use(layer, mode)
 

@@ -17,7 +17,7 @@ from napari_synthseg.widgets.activity import Task
 from napari_synthseg.widgets.autosave import Autosave
 from napari_synthseg.widgets.borrowing import lender_data
 from napari_synthseg.widgets.jobs import Steps
-from napari_synthseg.widgets.layers import add_layer_data, layer_of, set_voxel_size
+from napari_synthseg.widgets.layers import add_layer_data, added_gently, layer_of, set_voxel_size
 from napari_synthseg.widgets.segmentation import Segmenting
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.work import Trained
@@ -119,7 +119,7 @@ class Opening(QObject):
         session, added = self._session, [layer_of(layer, path) for layer in layers]
         for layer in added:
             yield
-            session.viewer.add_layer(layer)
+            yield from added_gently(session.viewer, layer)
         yield
         if added[0] in session.candidates():
             session.choose(added[0])

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Labels
+from vispy.visuals.line.dash_atlas import DashAtlas
 
 from napari_synthseg.plugin.layers import phase_colormap
 from napari_synthseg.volumes import PhaseKey
@@ -44,7 +45,11 @@ def _open_torch_libraries() -> None:
 
 @cache
 def _rehearse_labels() -> None:
-    """For its first labels layer napari imports pandas, reads its table of units and compiles its colouring."""
+    """For its first labels layer napari imports pandas, reads its table of units and compiles its colouring.
+
+    For its first brush, vispy draws a table of dashes.
+    """
+    DashAtlas()
     colormap = phase_colormap([PhaseKey("phase", "#ffffff")])
     Labels(np.zeros((2, 2), np.uint8), colormap=colormap, units=("um", "um"))
     colormap.map(np.zeros(2, np.uint8))

@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from qtpy.QtCore import QTimer
 
 from napari_synthseg.plugin.layers import layer_data
 from napari_synthseg.progress import Job
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _EDGES = {2: 256, 3: 144}
 _DEPTHS = {2: 1, 3: 12}  # thin, so that it keeps up with typing
 _BLOCK = (96, 96, 96)
+_CLEARING_MS = 150  # until the block is removed, by when the window has drawn the slices again
 _SYNTHETIC = "#3d9be0"
 
 
@@ -85,6 +87,15 @@ def _block(recipe: Recipe, seed: int, geometry: Job[Volume | None]) -> Job[Volum
     solid = recipe.model_copy(update={"dimensions": 3, "voxel_size": recipe.known_voxel_size})
     made = yield from _synthesise(solid, _BLOCK, seed, geometry)
     return made.labels
+
+
+def _remove(viewer: Any, layer: Any) -> None:
+    """napari resets the view when the last layer with three axes goes."""
+    if layer in list(viewer.layers):
+        camera = viewer.scene.camera
+        view = camera.center, camera.zoom
+        viewer.layers.remove(layer)
+        camera.center, camera.zoom = view
 
 
 class PreviewStep(Step):
@@ -267,9 +278,10 @@ class PreviewStep(Step):
         if block not in list(viewer.layers):
             self._close_3d()
             return
-        block.visible = True
         viewer.fit_to_view(layers=[block], margin=0.4)
         viewer.scene.camera.angles = (-20, 30, 0)
+        yield
+        block.visible = True
 
     def _close_3d(self) -> None:
         viewer = self.session.viewer
@@ -279,9 +291,9 @@ class PreviewStep(Step):
         block, self._block = self._block, None
         if block is None:
             return
+        block.visible = False
         viewer.dims.ndisplay = 2
-        if block in list(viewer.layers):
-            viewer.layers.remove(block)
+        QTimer.singleShot(_CLEARING_MS, partial(_remove, viewer, block))  # it must outlive the dock
         for layer in self._hidden:
             layer.visible = True
         self._hidden = []

@@ -17,7 +17,7 @@ from napari_synthseg.widgets.controls import Choice, Fold, Note, row
 from napari_synthseg.widgets.forms import as_text, fields_of, parse_lengths
 from napari_synthseg.widgets.greys import GreyWatch
 from napari_synthseg.widgets.jobs import Steps
-from napari_synthseg.widgets.layers import set_voxel_size, source_of
+from napari_synthseg.widgets.layers import drawn_later, set_voxel_size, source_of
 from napari_synthseg.widgets.phases import PhaseTable, change_phases
 from napari_synthseg.widgets.ruler import Ruler
 from napari_synthseg.widgets.session import THINNEST_VOLUME, Session
@@ -105,7 +105,7 @@ class SampleStep(Step):
         if self.session.overlays.get("clicks") is None:
             yield
             self.session.marks.set_clicks(self.session.marks.clicks())
-            yield
+            yield from drawn_later(self.session.overlays.get("clicks"))
         self._click()
 
     def leave(self) -> None:
