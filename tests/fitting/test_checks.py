@@ -52,6 +52,7 @@ def test_phases_that_look_the_same_are_named(discs, discs_result):
     ("size", "fringes", "why"),
     [
         ((15, 16), (6,), "towards the size that you gave"),
+        ((15, 16), (0, 0, 0, -2), "towards the size that you gave"),
         ((15, 16), (0,), None),
         ((7, 8), (6,), "for refraction alone"),
         ((19, 20), (6,), "for refraction alone"),  # refraction never shrinks the denser phase
@@ -74,6 +75,18 @@ def test_edges_follow_a_given_diameter_only_within_the_doubt_that_fringes_leave(
         assert biases[1] < -0.5 and why in findings[0].message
     else:
         assert not biases.any() and not findings
+
+
+@pytest.mark.parametrize(("given", "move"), [(15.2, -1), (17.2, 1), (8, 0), (24, 0)])
+def test_dark_fibres_follow_a_credible_diameter_either_way(discs, discs_result, given, move):
+    recipe = discs_result.model.recipe
+    fibre = recipe.phases[2].model_copy(update={"size": (given, given), "shape": "fibre", "orientation": "z"})
+    recipe = recipe.model_copy(
+        update={"phases": (*recipe.phases[:2], fibre), "imaging": Imaging(fringes=(6,), blur=1.2)}
+    )
+    job = boundary_biases(recipe, survey_of(discs), discs_result.model.network, [], np.random.default_rng(0), WAITING)
+    biases, (finding,) = finish(job)
+    assert np.sign(biases[2]) == move and finding.warning == (not move), finding
 
 
 def test_edges_follow_strokes(discs, discs_result):

@@ -4,7 +4,7 @@ Refraction goes into the training images. The other two give a bias on each phas
 """
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from scipy import optimize, special
@@ -21,7 +21,9 @@ from napari_synthseg.recipe.look import FRINGE_SCALES
 
 _REFRACTION = 0.3  # of the blur, as measured through wave optics
 _FALL = (0.3, 0.5)  # how much of an edge's contrast is gone further in: from mere sharpening to phase contrast
+_STRONG = (1, 1.5)  # from fringes that leave no doubt about a diameter to those that leave all
 _SWELLING = (-0.25, 2)  # in blurs: by how much the denser phase's diameter can seem too large
+_EITHER_WAY = (-1.2, 2)  # the same for fibres that may be the lighter phase
 _LEAST_TRUST = 0.25
 _LIMIT = 8.0  # logits
 _ROUND = ("fibre", "sphere")
@@ -38,15 +40,16 @@ def with_refraction(recipe: Recipe) -> Recipe:
     """
     doubt = _doubt(recipe)
     known = any(_trust(phase, recipe) >= _LEAST_TRUST for phase in recipe.phases)
-    refraction = None if known else _polarity(recipe) * min(round(_REFRACTION * doubt, 2), 2) or None
+    refraction = None if known or _may_be_inverted(recipe) else min(round(_REFRACTION * doubt, 2), 2) or None
     imaging = recipe.estimates.imaging.model_copy(update={"refraction": refraction})
     return recipe.with_estimates(recipe.estimates.model_copy(update={"imaging": imaging}))
 
 
-def _polarity(recipe: Recipe) -> int:
-    """1 if denser is brighter. Fibres are denser than their matrix, so dark ones show that the greys are inverted."""
-    greys = {phase.shape: grey for phase, grey in zip(recipe.phases, _greys(recipe), strict=True)}
-    return -1 if greys.get("fibre", np.inf) < greys.get("matrix", -np.inf) else 1
+def _may_be_inverted(recipe: Recipe) -> bool:
+    """Dark fibres are light ones in a dense matrix, or dense ones in inverted greys. A scan cannot say which."""
+    greys, shapes = _greys(recipe), np.array([phase.shape for phase in recipe.phases])
+    fibres, matrix = greys[shapes == "fibre"], greys[shapes == "matrix"]
+    return bool(fibres.size and matrix.size and fibres.max() < matrix[0])
 
 
 def _greys(recipe: Recipe) -> np.ndarray:
@@ -66,12 +69,22 @@ def _doubt(recipe: Recipe) -> float:
     return imaging.blur * float(np.interp(1 - far / max(near, 1e-3), _FALL, (0, 1)))
 
 
+def _leeway(recipe: Recipe) -> float:
+    """In voxels: how far a diameter is in doubt.
+
+    Fringes of any form that are as strong as the contrast can make objects of one size pass for those of another.
+    """
+    imaging = recipe.merged().imaging
+    strongest = np.abs(imaging.fringes or (0,)).max()
+    return max(_doubt(recipe), (imaging.blur or 0) * float(np.interp(strongest, _STRONG, (0, 1))))
+
+
 def _trust(phase: Phase, recipe: Recipe) -> float:
     """How much a phase's given diameter counts against the one that its edges show."""
     if phase.shape not in _ROUND or phase.size is None:
         return 0.0
     error = max(np.ptp(phase.size) / 3, _HINT_ERROR * np.mean(phase.size)) / recipe.spacing[2]
-    return float(_doubt(recipe) ** 2 / (_doubt(recipe) ** 2 + error**2))
+    return float(_leeway(recipe) ** 2 / (_leeway(recipe) ** 2 + error**2))
 
 
 def boundary_biases(
@@ -120,9 +133,15 @@ def _from_diameters(
 
         measured = excess(0, 0)
         wanted, credible = _true_diameter(recipe, index, given, measured)
-        if excess(-_LIMIT, wanted) * excess(_LIMIT, wanted) > 0:
+        if wanted == measured and not credible:
+            message = f"Your size does not fit {phase.name}, whose edges were left at {measured:.1f} voxels across."
+            findings.append(Finding(message, warning=True))
             continue
-        biases[index] = optimize.brentq(excess, -_LIMIT, _LIMIT, args=(wanted,), xtol=0.05)
+        # In steps, since a bias that gives the phase every voxel leaves no diameter to measure.
+        steps = np.linspace(0, np.copysign(_LIMIT, wanted - measured), 5)
+        if not (bracket := next((pair for pair in pairwise(steps) if excess(pair[1], wanted) * pair[1] > 0), None)):
+            continue
+        biases[index] = optimize.brentq(excess, *bracket, args=(wanted,), xtol=0.05)
         how = "towards the size that you gave" if credible else "for refraction alone, as your size does not fit them"
         message = (
             f"Fringes leave the edges of {phase.name} in doubt. They were moved {how}, "
@@ -135,11 +154,13 @@ def _from_diameters(
 def _true_diameter(recipe: Recipe, index: int, given: float, measured: float) -> tuple[float, bool]:
     """The best guess, and whether the given one could be right. Refraction only ever swells the denser phase."""
     doubt, refraction, greys = _doubt(recipe), recipe.imaging.refraction, _greys(recipe)
-    swells = np.sign(greys[index] - np.median(np.delete(greys, index))) * np.sign(refraction or _polarity(recipe))
-    if _SWELLING[0] <= swells * (measured - given) / doubt <= _SWELLING[1]:
+    swells = np.sign(greys[index] - np.median(np.delete(greys, index))) * np.sign(refraction or 1)
+    unknown = not refraction and _may_be_inverted(recipe)
+    least, most = _EITHER_WAY if unknown else sorted(swells * np.array(_SWELLING))
+    if least <= (measured - given) / _leeway(recipe) <= most:
         return measured + _trust(recipe.phases[index], recipe) * (given - measured), True
     # A refraction that the user gave was in the training images, and so is allowed for already.
-    return measured - (2 * swells * _REFRACTION * doubt if refraction is None else 0), False
+    return measured - (2 * swells * _REFRACTION * doubt if refraction is None and not unknown else 0), False
 
 
 def _from_strokes(logs: np.ndarray, labels: np.ndarray, anywhere: np.ndarray, start: np.ndarray) -> np.ndarray:
