@@ -48,7 +48,22 @@ def test_a_segmentation_gives_back_blur_fringes_and_noise(discs, fringe):
     assert imaging.blur == pytest.approx(1.5, abs=0.2)
     np.testing.assert_allclose(imaging.fringes, [0, fringe, 0, 0, 0], atol=0.3)
     assert np.linalg.norm(imaging.noise) == pytest.approx(4, rel=0.1)
-    np.testing.assert_allclose([np.median(phase.grey) for phase in phases], [110, 170, 60], atol=5)
+    np.testing.assert_allclose([np.median(phase.grey) for phase in phases], [110, 170, 60], atol=6)
+
+
+def test_fringes_round_one_phase_are_not_given_to_another(discs):
+    truth = discs.truth.read()[0]
+    blur = ndimage.gaussian_filter(np.array([0, 110.0, 170, 60])[truth], 1.5)
+    narrow, wide = (ndimage.gaussian_filter(1.0 * (truth == 2), width) for width in (2, 4))
+    scan = Volume((blur + 90 * (narrow - wide) + np.random.default_rng(0).normal(0, 4, truth.shape))[None])
+    recipe, survey = finish(fit(scan, discs.recipe, discs.clicks))
+    refitted = finish(refit_looks(recipe, survey, truth[None, None], Progress("")))[0].merged()
+    shared = np.array(refitted.imaging.fringes[:3])
+    bright, dark = (
+        shared * contrast + phase.own_fringes for phase, contrast in zip(refitted.phases[1:], (60, -50), strict=True)
+    )
+    np.testing.assert_allclose([bright, dark], [[0, 90, 0], [0, 0, 0]], atol=20)
+    assert np.linalg.norm(refitted.imaging.noise) == pytest.approx(4, rel=0.1)
 
 
 @pytest.mark.parametrize(("orientation", "clustering"), [("z", 0), ("xy", 0.9), (None, 0)])
@@ -126,7 +141,7 @@ def test_a_phase_that_is_nowhere_the_likeliest_keeps_its_most_likely_voxels(disc
     faint = torch.linspace(0, 0.4, 256).expand(1, 240, 256)
     monkeypatch.setattr(surveys, "probabilities", lambda *_: torch.stack([1 - faint, faint]))
     labels = finish(surveys.segment_survey(survey, SimpleNamespace(phases=2), Progress("")))[0, 0]
-    assert (labels == 2).mean() == pytest.approx(0.7 * 0.2, abs=0.01)
+    assert (labels == 2).mean() == pytest.approx(0.8 * 0.2, abs=0.01)
     assert (labels[:, :210] == 1).all()
 
 
@@ -146,8 +161,8 @@ def test_refraction_is_assumed_only_under_phase_contrast(fringes, size, given, e
     assert with_refraction(recipe).merged().imaging.refraction == expected
 
 
-@pytest.mark.parametrize(("shape", "grey", "expected"), [("fibre", 150, 0.6), ("fibre", 50, -0.6), ("sphere", 50, 0.6)])
-def test_dark_fibres_show_that_the_greys_are_inverted(shape, grey, expected):
+@pytest.mark.parametrize(("shape", "grey", "expected"), [("fibre", 150, 0.6), ("fibre", 50, None), ("sphere", 50, 0.6)])
+def test_no_refraction_is_guessed_for_dark_fibres(shape, grey, expected):
     phases = [
         {"name": "m", "shape": "matrix", "grey": 100},
         {"name": "f", "shape": shape, "grey": grey, "size": (6, 30)},

@@ -99,6 +99,13 @@ def test_slabs_give_the_greys_that_training_sees(imaging):
     np.testing.assert_allclose(image(labels, rim, **imaging), patch(labels, rim, **imaging), atol=4)
 
 
+@pytest.mark.parametrize("made", [image, patch])
+def test_own_fringes_of_the_whole_contrast_are_the_scanners(made):
+    labels = np.pad(np.ones((21, 30, 9), np.uint8), 20) + 1
+    own = made(labels, {"own_fringes": [500, -300, 200]}, blur=1)
+    np.testing.assert_allclose(own, made(labels, blur=1, fringes=[0.5, -0.3, 0.2]), atol=1)
+
+
 @pytest.mark.parametrize("scale", range(4))
 def test_noise_is_that_of_training_along_every_axis_and_across_slabs(scale):
     def steps(greys):

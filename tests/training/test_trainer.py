@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -7,11 +8,15 @@ import torch
 
 import napari_synthseg as synthseg
 from napari_synthseg import InputError
+from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.networks.model import model_bytes
 from napari_synthseg.progress import finish
-from napari_synthseg.recipe import preset_names
+from napari_synthseg.recipe import parse_recipe, preset_names
 from napari_synthseg.training.echo import Echo
 from napari_synthseg.training.patches import cut
+from napari_synthseg.training.settings import settings_for
+from napari_synthseg.training.synthetic import SyntheticPatches
+from napari_synthseg.training.variation import softened
 from napari_synthseg.workflow.train import prepare_training
 
 
@@ -68,10 +73,6 @@ def test_a_model_trained_without_a_scan_segments_what_the_recipe_generates(discs
 
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_gives_patches_with_all_its_phases(name):
-    from napari_synthseg.imaging.greyscale import GreyScale
-    from napari_synthseg.training.settings import settings_for
-    from napari_synthseg.training.synthetic import SyntheticPatches
-
     recipe, rng = synthseg.read_recipe(name), np.random.default_rng(0)
     patches = SyntheticPatches(recipe, GreyScale(128, 50), settings_for("quick", recipe), guessed=False)
     images, targets = zip(*(patches.batch(rng, torch.device("cpu")) for _ in range(4)), strict=True)
@@ -106,3 +107,28 @@ def test_each_batch_is_shown_three_ways_with_its_labels_in_place():
     assert all(torch.equal(images, -labels) for images, labels in shown)
     assert len({tuple(images.flatten().tolist()) for images, _ in shown}) == 300
     assert len(made) == pytest.approx(100, abs=6)
+
+
+def _patches(phases, **settings):
+    recipe = parse_recipe({"dimensions": 2, "phase": [{"name": "m", "shape": "matrix", "grey": 100}, *phases]})
+    return SyntheticPatches(
+        recipe, GreyScale(100, 50), replace(settings_for("quick", recipe), **settings), guessed=False
+    )
+
+
+def test_wetting_leaves_a_thin_phase_its_volume(monkeypatch):
+    monkeypatch.setattr("napari_synthseg.training.synthetic._WETTED", 1)
+    monkeypatch.setattr("napari_synthseg.training.variation._FRACTION", 0)
+    plates = {"name": "p", "shape": "platelet", "size": (2, 4), "fraction": 0.3, "clustering": 0.5}
+    patches, rng = _patches([plates], structure=(1, 192, 192)), np.random.default_rng(0)
+    shares = [(patches._structure(rng).labels == 2).mean() for _ in range(24)]
+    assert shares[0] < 0.24 and np.mean(shares[12:]) == pytest.approx(0.3, abs=0.02)
+
+
+def test_only_the_brightest_of_several_phases_is_softened():
+    phases = [{"name": name, "shape": "sphere", "grey": grey} for name, grey in (("a", 300), ("b", 150))]
+    rng = np.random.default_rng(0)
+    own = softened(_patches(phases).appearance.repeated(200), rng).own_fringes
+    assert not own[:, [0, 2]].any() and own.max() == 0
+    assert own[:, 1].any(axis=1).mean() == pytest.approx(0.5, abs=0.1)
+    assert not softened(_patches(phases[:1]).appearance.repeated(200), rng).own_fringes.any()

@@ -13,6 +13,7 @@ from napari_synthseg.recipe import Estimates, Imaging, PhaseEstimate, Recipe
 class Looks:
     greys: list[np.ndarray]  # for each phase, those that its objects range over
     texture: np.ndarray  # (phase, TEXTURE_SCALES)
+    own_fringes: np.ndarray  # (phase, OWN_FRINGE_SCALES)
     blur: float
     fringes: np.ndarray
     noise: np.ndarray
@@ -27,10 +28,15 @@ def with_looks(recipe: Recipe, survey: Survey, looks: Looks, fractions: np.ndarr
         return _rounded(values.astype(float) * width + origin, decimals)
 
     phases = {}
-    for name, greys, texture, fraction in zip(
-        recipe.names, looks.greys, looks.texture, _leaving_room(recipe, fractions), strict=True
+    for name, greys, texture, own, fraction in zip(
+        recipe.names, looks.greys, looks.texture, looks.own_fringes, _leaving_room(recipe, fractions), strict=True
     ):
-        update = {"grey": in_greys(greys, centre), "texture": in_greys(texture), "fraction": fraction}
+        update = {
+            "grey": in_greys(greys, centre),
+            "texture": in_greys(texture),
+            "own_fringes": in_greys(own) if own.any() else None,
+            "fraction": fraction,
+        }
         phases[name] = recipe.estimates.phase.get(name, PhaseEstimate()).model_copy(update=update)
     imaging = Imaging(
         blur=round(looks.blur, 2),

@@ -29,11 +29,12 @@ class Explanation(NamedTuple):
     """Each phase's credible clicks within the survey, as such plain greys."""
 
 
-def explain(recipe: Recipe, survey: Survey, labels: np.ndarray) -> Explanation:
+def explain(recipe: Recipe, survey: Survey, labels: np.ndarray, *, own_fringes: bool = True) -> Explanation:
     greys, inside = torch.from_numpy(survey.greys), torch.from_numpy(survey.inside)
     phases = range(1, len(recipe.phases) + 1)
     shares = torch.stack([torch.from_numpy(labels == label) for label in phases]).float()
-    optics = fit_optics(greys, shares, inside, np.array([np.median(values) for values in phase_greys(recipe, survey)]))
+    anchors = np.array([np.median(values) for values in phase_greys(recipe, survey)])
+    optics = fit_optics(greys, shares, inside, anchors, own_fringes=own_fringes)
     valid = torch.zeros_like(inside)
     valid[:, *(slice(min(_MARGIN, edge // 4), edge - min(_MARGIN, edge // 4)) for edge in labels.shape[1:])] = True
     valid &= inside

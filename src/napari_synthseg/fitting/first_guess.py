@@ -10,7 +10,7 @@ from napari_synthseg.fitting.noise import EDGES, bands, noise_from_bands
 from napari_synthseg.fitting.survey import Survey
 from napari_synthseg.recipe import Recipe
 from napari_synthseg.recipe.geometry import with_defaults
-from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, TEXTURE_SCALES
+from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, OWN_FRINGE_SCALES, TEXTURE_SCALES
 
 _BLUR = 1.0
 _QUIET = 0.25  # the quantile of local strength at which a band is taken to hold only noise
@@ -35,6 +35,7 @@ def first_guess(recipe: Recipe, survey: Survey) -> Recipe:
             for values, centre, share in zip(greys, centres, own, strict=True)
         ],
         texture=np.zeros((len(greys), len(TEXTURE_SCALES))),
+        own_fringes=np.zeros((len(greys), len(OWN_FRINGE_SCALES))),
         blur=_BLUR,
         fringes=np.zeros(len(FRINGE_SCALES)),
         noise=noise,

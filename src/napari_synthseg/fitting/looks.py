@@ -21,10 +21,10 @@ _EVERY = 23  # statistics use one voxel in this many
 
 
 def refit_looks(
-    recipe: Recipe, survey: Survey, labels: np.ndarray, waiting: Progress
+    recipe: Recipe, survey: Survey, labels: np.ndarray, waiting: Progress, *, own_fringes: bool = True
 ) -> Job[tuple[Recipe, np.ndarray]]:
     """The recipe with new estimates, and the fine detail of the survey that they leave unexplained."""
-    explanation = explain(recipe, survey, labels)
+    explanation = explain(recipe, survey, labels, own_fringes=own_fringes)
     shading = trend(explanation.residual, explanation.valid)
     optics, left = explanation.optics, (explanation.residual - shading) * explanation.valid
     yield waiting
@@ -49,7 +49,7 @@ def refit_looks(
     greys = _grey_ranges(recipe, survey, explanation, departures, sizes > _ENOUGH)
     noise = noise_from_bands(common, labels.shape[1:])
     noise[-1] = np.hypot(noise[-1], shading[explanation.valid].std().item())
-    looks = Looks(greys, texture, optics.blur, optics.fringes, noise)
+    looks = Looks(greys, texture, optics.own_fringes, optics.blur, optics.fringes, noise)
     fractions = np.bincount(labels[survey.inside], minlength=len(greys) + 1)[1:] / survey.inside.sum()
     return with_looks(recipe, survey, looks, fractions), (left - blurred(left, _OBJECT)).numpy()
 

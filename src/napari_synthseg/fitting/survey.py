@@ -22,7 +22,7 @@ QUANTILES = np.linspace(0.02, 0.98, 25)
 
 _BLOCK = {2: (1, 384, 384), 3: (96, 96, 96)}
 _VOXELS = {2: 2_400_000, 3: 3_600_000}
-_KEPT = 0.7  # of the volume that a phase's probabilities add up to
+_KEPT = 0.8  # of the volume that a phase's probabilities add up to
 _EVERY = 37  # volumes are counted on one voxel in this many
 _CLICKS_A_PHASE = 10
 _SATURATED = 1e-3  # the share of voxels at an extreme grey that shows the greys were cut there

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_synthseg.imaging.greyscale import LIMIT, GreyScale
 from napari_synthseg.recipe import Imaging, Recipe
-from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, TEXTURE_SCALES, Look
+from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, OWN_FRINGE_SCALES, TEXTURE_SCALES, Look
 from napari_synthseg.recipe.recipe import filled
 
 # Objects take their greys from a table of this length, by their number.
@@ -36,6 +36,7 @@ class Appearance:
 
     shades: np.ndarray  # (image, phase, SHADES)
     texture: np.ndarray  # (image, phase, TEXTURE_SCALES)
+    own_fringes: np.ndarray  # (image, phase, OWN_FRINGE_SCALES)
     rim: np.ndarray  # (image, phase)
     rim_thickness: np.ndarray  # (image, phase)
     blur: np.ndarray
@@ -65,6 +66,7 @@ class Appearance:
         row = {
             "shades": (shades - scale.centre) / scale.width,
             "texture": np.array([_padded(phase.texture, TEXTURE_SCALES) for phase in phases]) / scale.width,
+            "own_fringes": np.array([_padded(phase.own_fringes, OWN_FRINGE_SCALES) for phase in phases]) / scale.width,
             "rim": [phase.rim or 0 for phase in phases],
             "rim_thickness": [phase.rim_thickness or 2 for phase in phases],
             "blur": imaging.blur,
@@ -82,11 +84,6 @@ class Appearance:
             "shift": np.zeros(3),
         }
         return cls(**{name: np.array([value], dtype=np.float32) for name, value in row.items()})
-
-    @property
-    def fine_noise(self) -> np.ndarray:
-        deviations: np.ndarray = np.linalg.norm(self.noise[:, FINE_NOISE], axis=1)
-        return deviations
 
     def repeated(self, count: int) -> "Appearance":
         return Appearance(*(getattr(self, field.name).repeat(count, axis=0) for field in fields(self)))

@@ -13,7 +13,7 @@ from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.imaging.render import shade_codes, shells, steepness
 from napari_synthseg.imaging.separable import SLAB, Slabs, blurred, kernel, noise, remembered
 from napari_synthseg.recipe import Recipe
-from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, TEXTURE_SCALES
+from napari_synthseg.recipe.look import FRINGE_SCALES, NOISE_SCALES, OWN_FRINGE_SCALES, TEXTURE_SCALES
 
 
 def picture(labels: np.ndarray, objects: np.ndarray, recipe: Recipe, rng: np.random.Generator) -> np.ndarray:
@@ -23,6 +23,7 @@ def picture(labels: np.ndarray, objects: np.ndarray, recipe: Recipe, rng: np.ran
     scale = GreyScale(float(greys.mean()), float(width))
     looks = Appearance.of(recipe, scale)
     terms = _through_optics(_sharp(labels, objects, looks, rng), labels.shape, looks)
+    terms += _own_fringes(labels, looks)
     levels = zip(looks.noise[0].tolist(), NOISE_SCALES, strict=True)
     terms += [(level, noise(labels.shape, sigma, rng)) for level, sigma in levels if level]
     faults = torch.from_numpy(artefacts(looks, labels.shape[1], labels.shape[2], rng)[0])
@@ -90,3 +91,18 @@ def _through_optics(sharp: Slabs, shape: tuple[int, ...], looks: Appearance) -> 
     ]
     sharp = remembered(sharp, max(len(weights) for _, weights in kernels))
     return [(strength, blurred(sharp, shape, weights)) for strength, weights in kernels]
+
+
+def _own_fringes(labels: np.ndarray, looks: Appearance) -> list[tuple[float, Slabs]]:
+    """Each band is a difference of two Gaussians, and shares the wider one with the next band."""
+
+    def term(levels: np.ndarray, sigma: float) -> Slabs:
+        def slab(number: int) -> Tensor:
+            return torch.from_numpy(levels[labels[number * SLAB : (number + 1) * SLAB] - 1])
+
+        weights = kernel(sigma, float(looks.mean_blur[0]))
+        return blurred(remembered(slab, len(weights)), labels.shape, weights)
+
+    steps = np.diff(np.pad(looks.own_fringes[0], ((0, 0), (1, 1)))).T
+    widths = (*OWN_FRINGE_SCALES, 2 * OWN_FRINGE_SCALES[-1])
+    return [(1.0, term(levels, sigma)) for levels, sigma in zip(steps, widths, strict=True) if levels.any()]

@@ -51,20 +51,22 @@ def render(codes: Tensor, appearance: Appearance, rng: np.random.Generator) -> T
         sides = shells((codes // SHADES == phase).cpu().numpy(), int(appearance.rim_thickness[0, phase]))
         greys += column(appearance.rim[:, phase]) * tensor(sides) * (greys - column(appearance.black))
 
-    transfer = spectra.gaussians(tensor(appearance.blur), shape)
-    transfer += torch.tensordot(tensor(appearance.fringes), spectra.fringe_bands(shape, device), 1)
+    bands = spectra.fringe_bands(shape, device)
+    transfer = spectra.gaussians(tensor(appearance.blur), shape) + torch.tensordot(tensor(appearance.fringes), bands, 1)
+    spectrum = spectra.forward(greys) * transfer
+    for scale in np.flatnonzero(appearance.own_fringes.any(axis=(0, 1))).tolist():
+        spectrum += spectra.forward(look_up(appearance.own_fringes[..., scale].repeat(SHADES, axis=1))) * bands[scale]
     if appearance.smear.any():
         _, down, across = spectra.frequencies(shape, device)
         along = column(appearance.smear[:, 0]) * down + column(appearance.smear[:, 1]) * across
-        transfer *= (-2 * math.pi**2 * along**2).clamp_(min=-12).exp_()
+        spectrum *= (-2 * math.pi**2 * along**2).clamp_(min=-12).exp_()
     # A voxel averages over its own volume, wherever the grid happens to lie: that is partial volume.
     z, y, x = (
         torch.sinc(column(appearance.mean_blur) * axis) * torch.exp(2j * math.pi * column(shift) * axis)
         for axis, shift in zip(spectra.frequencies(shape, device), appearance.shift.T, strict=True)
     )
     power = torch.tensordot(tensor(appearance.noise) ** 2, spectra.unit_powers(NOISE_SCALES, shape, device), 1)
-    spectrum = spectra.forward(greys) * (z * y * x) * transfer + spectra.forward(white()) * power.sqrt()
-    images = spectra.inverse(spectrum, shape)
+    images = spectra.inverse(spectrum * (z * y * x) + spectra.forward(white()) * power.sqrt(), shape)
 
     if appearance.poisson.any():
         step, black = column(appearance.poisson).clamp(min=1e-6), column(appearance.black)

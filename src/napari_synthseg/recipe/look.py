@@ -10,6 +10,7 @@ from napari_synthseg.recipe.table import Table
 NOISE_SCALES = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 TEXTURE_SCALES = (1.0, 4.0)
 FRINGE_SCALES = (1.0, 2.0, 4.0, 8.0, 16.0)
+OWN_FRINGE_SCALES = FRINGE_SCALES[:3]
 
 MAX_GREYS = 1000
 
@@ -30,6 +31,8 @@ class Look(Table):
     """Its grey, or several that its objects range over."""
     texture: Deviations | None = Field(default=None, max_length=len(TEXTURE_SCALES))
     """How much the grey varies within an object: standard deviations over about 1 and 4 voxels."""
+    own_fringes: Numbers | None = Field(default=None, max_length=len(OWN_FRINGE_SCALES))
+    """Fringes that its edges have beyond the scanner's, in greys, at widths of 1, 2 and 4 voxels."""
     rim: float | None = Field(default=None, ge=-1, le=1)
     """A shell inside each object is brighter by this share of its grey, and one outside is darker by the same."""
     rim_thickness: int | None = Field(default=None, ge=1, le=32)

@@ -14,7 +14,7 @@ Effort: TypeAlias = Literal["quick", "standard", "thorough"]
 # Steps in 2D and in 3D, and refits.
 _BUDGETS = {"quick": (300, 350, 3), "standard": (1400, 3000, 5), "thorough": (6000, 10_000, 7)}
 _REFINING_STEPS = 400
-_COARSE = (8, 40)  # voxels: objects are coarse if none is thinner than the first, and some reach the second
+_COARSE = (6, 40)  # voxels: objects are coarse if none is thinner than the first, and some reach the second
 
 
 class Part(StrEnum):
@@ -24,8 +24,8 @@ class Part(StrEnum):
     GEOMETRY = "geometry"
     MARKS = "marks"
     LEFTOVERS = "leftovers"
+    EDGES = "edges"
     WETTING = "wetting"
-    ARTEFACTS = "artefacts"
     BOUNDARIES = "boundaries"
 
 

@@ -15,11 +15,13 @@ from napari_synthseg.structure.borrowed import cut_structure
 from napari_synthseg.structure.wetting import wetted
 from napari_synthseg.training.patches import cut
 from napari_synthseg.training.settings import Part, Settings
-from napari_synthseg.training.variation import varied_looks, varied_phases
+from napari_synthseg.training.variation import softened, varied_looks, varied_phases
 
 _POOL = 24
 _RENEWAL = 4  # batches between two new structures
 _WETTED = 0.7  # the share of structures whose loose objects do not touch
+_SURPLUS = (0.5, 2.5)  # the limits of the factor that makes up for wetting
+_REMEMBERED = 5  # structures, over which that factor is averaged
 _BORROWED = 0.5  # the share of patches that take half of their fine noise from the scan
 
 
@@ -30,6 +32,7 @@ class SyntheticPatches:
         self._leftovers: np.ndarray | None = None
         self._pool: deque[np.ndarray] = deque(maxlen=_POOL)
         self._batches = 0
+        self._surplus = np.ones(len(recipe.phases))
 
     def follow(self, recipe: Recipe, leftovers: np.ndarray) -> None:
         """Go on with a refitted recipe. `leftovers` are blocks of the scan's fine detail that it does not explain."""
@@ -47,8 +50,9 @@ class SyntheticPatches:
 
         chosen = rng.integers(len(self._pool), size=settings.batch)
         codes = np.stack([cut([self._pool[index]], settings.patch, rng, turn=turn)[0] for index in chosen])
-        artefacts = Part.ARTEFACTS not in settings.without
-        looks = varied_looks(self.appearance, settings.batch, rng, guessed=self._guessed, artefacts=artefacts)
+        looks = varied_looks(self.appearance, settings.batch, rng, guessed=self._guessed)
+        if Part.EDGES not in settings.without:
+            looks = softened(looks, rng)
         detail = np.zeros(codes.shape, dtype=np.float32)
         if self._leftovers is not None:
             for index in np.flatnonzero(rng.random(settings.batch) < _BORROWED):
@@ -62,7 +66,17 @@ class SyntheticPatches:
         settings, recipe = self._settings, self._recipe
         if settings.geometry:
             return cut_structure(settings.geometry, settings.structure, rng)
-        phases = varied_phases(recipe, rng)
-        structure = build_structure(phases, settings.structure, rng=rng, spacing=recipe.spacing, strict=False)
         wet = rng.random() < _WETTED and Part.WETTING not in settings.without
-        return wetted(structure, recipe.phases) if wet else structure
+        phases = varied_phases(recipe, rng, self._surplus if wet else 1)
+        structure = build_structure(phases, settings.structure, rng=rng, spacing=recipe.spacing, strict=False)
+        return self._wetted(structure) if wet else structure
+
+    def _wetted(self, structure: Structure) -> Structure:
+        """Thin phases lose much of their volume to the film, so later structures are given that much more of them."""
+        parted = wetted(structure, self._recipe.phases)
+        before, after = (
+            np.bincount(each.labels.ravel()[::7], minlength=len(self._surplus) + 1)[1:] + 1
+            for each in (structure, parted)
+        )
+        self._surplus += (np.clip(before / after, *_SURPLUS) - self._surplus) / _REMEMBERED
+        return parted

@@ -139,7 +139,8 @@ class Trainer:
 
     def _refit(self, waiting: Progress) -> Job[None]:
         labels = yield from segment_survey(self.survey, self._optimiser.average, waiting)
-        recipe, leftovers = yield from refit_looks(self.recipe, self.survey, labels, waiting)
+        edges = Part.EDGES not in self.settings.without
+        recipe, leftovers = yield from refit_looks(self.recipe, self.survey, labels, waiting, own_fringes=edges)
         if Part.BOUNDARIES not in self.settings.without:
             recipe = with_refraction(recipe)
         if Part.GEOMETRY not in self.settings.without:
