@@ -87,6 +87,12 @@ def test_a_scan_that_cannot_be_matched_is_refused(discs, model):
         synthseg.segment(replace(discs.scan, voxel_size=(5, 5, 5)), model)
 
 
+def test_a_model_for_volumes_refuses_a_single_image(discs, model):
+    card = model.card.model_copy(update={"recipe": model.recipe.model_copy(update={"dimensions": 3})})
+    with pytest.raises(InputError, match="needs 8 slices, but the scan has 1"):
+        synthseg.segment(discs.scan, type(model)(model.network, card))
+
+
 def test_a_stopped_run_goes_on_only_with_the_same_scan_and_settings(tmp_path, discs, model, match, expected):
     def tiles_run(scan, stop=None, **settings):
         with closing(segment_to_file(tmp_path / "out.tif", scan, model, match, edge=64, **settings)) as job:

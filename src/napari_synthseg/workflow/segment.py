@@ -22,6 +22,7 @@ from napari_synthseg.volumes import Box, Volume
 from napari_synthseg.volumes.mask import SampleMask
 from napari_synthseg.volumes.slabs import read_stoppably
 from napari_synthseg.workflow.conditioning import conditioned
+from napari_synthseg.workflow.fit import MIN_EDGE
 
 CHUNKS = (8, 256, 256)
 
@@ -59,6 +60,11 @@ def match_scan(
     scan: Volume, model: Model, clicks: Sequence[Click] = (), *, mask: SampleMask | None = None
 ) -> Job[Match]:
     """Bring a scan's greys to those that the model knows, or refuse if it would give nonsense."""
+    if model.recipe.dimensions == 3 and scan.shape[0] < MIN_EDGE:
+        raise InputError(
+            f"The model tells phases by their shapes in 3D, and needs {MIN_EDGE} slices, but the scan has "
+            f"{scan.shape[0]}. Segment a region of the whole scan, or train with `dimensions = 2`."
+        )
     check_voxel_size(model, scan)
     scan, mask = yield from conditioned(scan, model.card.denoise, model.recipe, clicks, mask=mask)
     survey = yield from take_survey(scan, model.recipe, clicks, mask=mask, seed=model.card.seed)
