@@ -37,18 +37,20 @@ def test_the_file_type_does_not_change_what_the_network_sees(discs, gain, offset
     np.testing.assert_allclose(second.click_greys, first.click_greys, atol=1e-4)
 
 
-@pytest.mark.parametrize("fringe", [0, 1.5])
-def test_a_segmentation_gives_back_blur_fringes_and_noise(discs, fringe):
+@pytest.mark.parametrize(
+    ("fringe", "own", "greys_within"), [(0, False, 5), (1.5, False, 5), (0, True, 5), (1.5, True, 5.5)]
+)
+def test_a_segmentation_gives_back_blur_fringes_and_noise(discs, fringe, own, greys_within):
     ideal = np.array([0, 110.0, 170, 60])[discs.truth.read()[0]]
     blur, narrow, wide = (ndimage.gaussian_filter(ideal, width) for width in (1.5, 2, 4))
     scan = Volume((blur + fringe * (narrow - wide) + np.random.default_rng(0).normal(0, 4, ideal.shape))[None])
     recipe, survey = finish(fit(scan, discs.recipe, discs.clicks))
-    refitted, _ = finish(refit_looks(recipe, survey, discs.truth.read()[None], Progress("")))
+    refitted, _ = finish(refit_looks(recipe, survey, discs.truth.read()[None], Progress(""), own_fringes=own))
     imaging, phases = refitted.merged().imaging, refitted.merged().phases
     assert imaging.blur == pytest.approx(1.5, abs=0.2)
     np.testing.assert_allclose(imaging.fringes, [0, fringe, 0, 0, 0], atol=0.3)
     assert np.linalg.norm(imaging.noise) == pytest.approx(4, rel=0.1)
-    np.testing.assert_allclose([np.median(phase.grey) for phase in phases], [110, 170, 60], atol=6)
+    np.testing.assert_allclose([np.median(phase.grey) for phase in phases], [110, 170, 60], atol=greys_within)
 
 
 def test_fringes_round_one_phase_are_not_given_to_another(discs):

@@ -98,14 +98,19 @@ def added_gently(viewer: Any, layer: Any) -> Generator[None, None, None]:
     if not viewer.layers and viewer.dims.ndim < layer.ndim:
         viewer.dims.ndim = layer.ndim
         yield
+    _insert_unselected(viewer, len(viewer.layers), layer)
+    yield from drawn_later(layer)
+    if layer in viewer.layers:
+        viewer.layers.selection.active = layer
+
+
+def _insert_unselected(viewer: Any, index: int, layer: Any) -> None:
+    """Unblocked, napari lays out the new layer's controls, and then the old one's again."""
     selection = viewer.layers.selection
     active = selection.active
     with selection.events.blocker_all():
-        viewer.add_layer(layer)
+        viewer.layers.insert(index, layer)
         selection.active = active
-    yield from drawn_later(layer)
-    if layer in viewer.layers:
-        selection.active = layer
 
 
 def drawn_later(layer: Any) -> Generator[None, None, None]:
@@ -167,18 +172,13 @@ class Overlays:
     def add(self, role: Role, kind: str, data: Any, **options: Any) -> Any:
         """In place of any that has this role. The layer that the user is working in stays the active one."""
         self.remove(role)
-        active = self._viewer.layers.selection.active
         layer = Layer.create(data, {**placement_of(self._scan), "metadata": {ROLE: role}, **options}, kind)
         self._layers[role] = with_late_tools(layer)
         order = get_args(Role)
         above = [each for key, each in self._layers.items() if order.index(key) > order.index(role)]
         places = [self._viewer.layers.index(each) for each in above]
         floor = self._viewer.layers.index(self._scan) + 1
-        selection = self._viewer.layers.selection
-        # Unblocked, napari lays out the new layer's controls, and then the old one's again.
-        with selection.events.blocker_all():
-            self._viewer.layers.insert(max(floor, min(places, default=len(self._viewer.layers))), layer)
-            selection.active = active
+        _insert_unselected(self._viewer, max(floor, min(places, default=len(self._viewer.layers))), layer)
         return layer
 
     def add_labels(self, role: Role, voxels: Any, phases: Sequence[PhaseKey], **options: Any) -> Any:
