@@ -3,10 +3,8 @@ import pytest
 import torch
 
 from napari_synthseg import Volume
-from napari_synthseg.fitting.boundaries import boundary_biases
+from napari_synthseg.fitting.boundaries import diameter_biases
 from napari_synthseg.fitting.checks import check_clicks, check_confusion, check_unfamiliar
-from napari_synthseg.fitting.windows import Window
-from napari_synthseg.inference.views import log_probabilities
 from napari_synthseg.progress import Progress, finish
 from napari_synthseg.recipe import Imaging
 from napari_synthseg.workflow.fit import fit
@@ -69,8 +67,7 @@ def test_edges_follow_a_given_diameter_only_within_the_doubt_that_fringes_leave(
     recipe = recipe.model_copy(
         update={"phases": (*phases, recipe.phases[2]), "imaging": Imaging(fringes=fringes, blur=1.2)}
     )
-    job = boundary_biases(recipe, survey_of(discs), discs_result.model.network, [], np.random.default_rng(0), WAITING)
-    biases, findings = finish(job)
+    biases, findings = diameter_biases(recipe, survey_of(discs), discs_result.model.network, np.random.default_rng(0))
     if why:
         assert biases[1] < -0.5 and why in findings[0].message
     else:
@@ -84,31 +81,5 @@ def test_dark_fibres_follow_a_credible_diameter_either_way(discs, discs_result, 
     recipe = recipe.model_copy(
         update={"phases": (*recipe.phases[:2], fibre), "imaging": Imaging(fringes=(6,), blur=1.2)}
     )
-    job = boundary_biases(recipe, survey_of(discs), discs_result.model.network, [], np.random.default_rng(0), WAITING)
-    biases, (finding,) = finish(job)
+    biases, (finding,) = diameter_biases(recipe, survey_of(discs), discs_result.model.network, np.random.default_rng(0))
     assert np.sign(biases[2]) == move and finding.warning == (not move), finding
-
-
-def test_edges_follow_strokes(discs, discs_result):
-    survey, network = survey_of(discs), discs_result.model.network
-    greys = survey.greys[0]
-    wider = (log_probabilities(network, greys) + np.array([0, 3, 0])[:, None, None, None]).argmax(axis=0) + 1
-    job = boundary_biases(discs.recipe, survey, network, [Window(greys, wider)], np.random.default_rng(0), WAITING)
-    biases, _ = finish(job)
-    assert biases[1] - biases[0] == pytest.approx(3, abs=1)
-
-
-def test_one_sided_strokes_do_not_let_a_phase_run_away(discs, discs_result):
-    survey, network = survey_of(discs), discs_result.model.network
-    logs = log_probabilities(network, survey.greys[0])
-    # Bright is painted where the network is all but sure of matrix, and matrix only where it is quite sure.
-    lead = logs[1] - logs[0]
-    labels = np.select([(lead > -7) & (lead < 0), lead > 5, lead < -9], [2, 2, 1])
-    job = boundary_biases(
-        discs.recipe, survey, network, [Window(survey.greys[0], labels)], np.random.default_rng(0), WAITING
-    )
-    before, after = (
-        np.mean((logs + biases[:, None, None, None]).argmax(axis=0) == 1)
-        for biases in (0 * logs[:, 0, 0, 0], finish(job)[0])
-    )
-    assert before < after < 1.6 * before

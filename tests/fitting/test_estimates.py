@@ -180,3 +180,16 @@ def test_dense_labels_are_thinned_alike_in_every_slice(discs, monkeypatch):
     kept = finish(stroke_marks(Volume(labels), discs.recipe, labels.shape, np.random.default_rng(0)))
     assert np.bincount(kept.labels).tolist() == [0, 2000, 5]
     np.testing.assert_allclose(np.bincount(kept.points[:, 0] // 10), 500, rtol=0.15)
+
+
+def test_wide_detail_is_left_over_for_training_only_far_from_edges(discs):
+    truth, (y, x) = discs.truth.read()[0], np.indices((240, 256))
+    truth = np.where(x < 128, truth, 1)
+    ideal = ndimage.gaussian_filter(np.array([0, 110.0, 170, 60])[truth], 1.5)
+    waves = 8 * np.sin(2 * np.pi * y / 40)
+    scan = Volume((ideal + waves + np.random.default_rng(0).normal(0, 1, truth.shape))[None])
+    recipe, survey = finish(fit(scan, discs.recipe, [click for click in discs.clicks if click.x < 120]))
+    leftovers = finish(refit_looks(recipe, survey, truth[None, None], Progress("")))[1][0, 0] * survey.scale.width
+    distance = ndimage.distance_transform_edt(truth == 1)
+    far, near = (leftovers[part] @ waves[part] / (waves[part] @ waves[part]) for part in (distance > 20, distance == 1))
+    assert far > 0.7 and near < 0.3

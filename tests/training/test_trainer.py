@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
+from scipy import ndimage
 
 import napari_synthseg as synthseg
 from napari_synthseg import InputError
@@ -132,3 +133,13 @@ def test_only_the_brightest_of_several_phases_is_softened():
     assert not own[:, [0, 2]].any() and own.max() == 0
     assert own[:, 1].any(axis=1).mean() == pytest.approx(0.5, abs=0.1)
     assert not softened(_patches(phases[:1]).appearance.repeated(200), rng).own_fringes.any()
+
+
+def test_a_fully_painted_slice_teaches_where_the_user_draws_edges(discs, briefly):
+    # This user counts two voxels more as bright than the scan shows. The lower half is left unpainted.
+    truth = discs.truth.read()
+    wanted = np.where(ndimage.distance_transform_edt(truth != 2) <= 2, 2, truth).astype(np.uint8)
+    painted = wanted * (np.arange(240) < 120)[:, None]
+    with briefly(150, refits=2):
+        labels = synthseg.run(discs.scan, discs.recipe, discs.clicks, painted).labels.read()
+    assert np.sum(labels[:, 120:] == 2) == pytest.approx(np.sum(wanted[:, 120:] == 2), rel=0.1)

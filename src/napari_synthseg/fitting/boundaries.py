@@ -1,10 +1,9 @@
-"""Where within a blurred edge one phase ends. The scan alone cannot say, but physics, a diameter or strokes can.
+"""Where within a blurred edge one phase ends. The scan alone cannot say, but physics or a diameter can.
 
-Refraction goes into the training images. The other two give a bias on each phase's logit.
+Refraction goes into the training images. A diameter gives a bias on its phase's logit.
 """
 
-from collections.abc import Sequence
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 from scipy import optimize, special
@@ -12,10 +11,8 @@ from scipy import optimize, special
 from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.fitting.geometry import depth, trials
 from napari_synthseg.fitting.survey import Survey
-from napari_synthseg.fitting.windows import Window
 from napari_synthseg.inference.views import log_probabilities
 from napari_synthseg.networks.network import Network
-from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Phase, Recipe
 from napari_synthseg.recipe.look import FRINGE_SCALES
 
@@ -28,9 +25,7 @@ _LEAST_TRUST = 0.25
 _LIMIT = 8.0  # logits
 _ROUND = ("fibre", "sphere")
 _HINT_ERROR = 0.08  # the least that a given diameter is taken to be off by, as a share of it
-_STIFFNESS = 1.0  # to change a volume by a tenth, a bias must put a hundredth of a phase's strokes right
 _BLOCKS = 2
-_EVERY = 37  # volumes are counted on one voxel in this many
 
 
 def with_refraction(recipe: Recipe) -> Recipe:
@@ -87,31 +82,7 @@ def _trust(phase: Phase, recipe: Recipe) -> float:
     return float(_leeway(recipe) ** 2 / (_leeway(recipe) ** 2 + error**2))
 
 
-def boundary_biases(
-    recipe: Recipe,
-    survey: Survey,
-    network: Network,
-    strokes: Sequence[Window],
-    rng: np.random.Generator,
-    waiting: Progress,
-) -> Job[tuple[np.ndarray, list[Finding]]]:
-    biases, findings = _from_diameters(recipe, survey, network, rng)
-    if not strokes:
-        return biases, findings
-    logs, labels, anywhere = [], [], []
-    for window in strokes:
-        logs.append(log_probabilities(network, window.greys)[:, window.labels > 0])
-        labels.append(window.labels[window.labels > 0])
-        yield waiting
-    for greys, inside in zip(survey.greys, survey.inside, strict=True):
-        anywhere.append(log_probabilities(network, greys)[:, inside][:, ::_EVERY])
-        yield waiting
-    every = sum(map(len, labels)) // 100_000 + 1
-    painted = np.concatenate(logs, axis=1)[:, ::every], np.concatenate(labels)[::every]
-    return _from_strokes(*painted, np.concatenate(anywhere, axis=1), biases), findings
-
-
-def _from_diameters(
+def diameter_biases(
     recipe: Recipe, survey: Survey, network: Network, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[Finding]]:
     """Weigh a narrowly given diameter against the measured one. Only fringes leave an edge in that much doubt."""
@@ -161,30 +132,3 @@ def _true_diameter(recipe: Recipe, index: int, given: float, measured: float) ->
         return measured + _trust(recipe.phases[index], recipe) * (given - measured), True
     # A refraction that the user gave was in the training images, and so is allowed for already.
     return measured - (2 * swells * _REFRACTION * doubt if refraction is None and not unknown else 0), False
-
-
-def _from_strokes(logs: np.ndarray, labels: np.ndarray, anywhere: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """Move one bias at a time, while that puts enough of the strokes right to pay for the volumes that it changes.
-
-    People paint the middles of wide phases, so strokes alone would let a thin phase grow far into its neighbour.
-    """
-    weights = 1 / np.bincount(labels)[labels]
-
-    def winners(values: np.ndarray, biases: np.ndarray) -> np.ndarray:
-        return np.asarray((values + biases[:, None].astype(values.dtype)).argmax(axis=0))
-
-    def volumes(biases: np.ndarray) -> np.ndarray:
-        return np.bincount(winners(anywhere, biases), minlength=len(biases)) + 1
-
-    before = volumes(start)
-
-    def cost(biases: np.ndarray) -> float:
-        change = np.log(volumes(biases) / before)
-        return float(weights @ (winners(logs, biases) + 1 != labels) + _STIFFNESS * change @ change)
-
-    biases, units = start, np.eye(len(start))
-    while True:
-        best = min((biases + move * unit for move, unit in product((-1, -0.5, 0.5, 1), units)), key=cost)
-        if cost(best) >= cost(biases) or np.abs(best).max() > _LIMIT:
-            return biases
-        biases = best

@@ -16,6 +16,8 @@ from napari_synthseg.recipe import Recipe
 _QUANTILES = np.linspace(0.01, 0.99, 17)
 _NORMAL = special.ndtri(_QUANTILES)
 _OBJECT = 2.5  # voxels: the width over which an object's grey is averaged
+_WIDEST = 30.0  # voxels: of the detail that is left over. Anything wider is shading.
+_CLEAR = 3  # blurs: the width that tells how far from an edge a voxel is
 _ENOUGH = 200  # interior voxels, below which a phase keeps the greys of its clicks
 _EVERY = 23  # statistics use one voxel in this many
 
@@ -23,7 +25,7 @@ _EVERY = 23  # statistics use one voxel in this many
 def refit_looks(
     recipe: Recipe, survey: Survey, labels: np.ndarray, waiting: Progress, *, own_fringes: bool = True
 ) -> Job[tuple[Recipe, np.ndarray]]:
-    """The recipe with new estimates, and the fine detail of the survey that they leave unexplained."""
+    """The recipe with new estimates, and the detail of the survey that they leave unexplained."""
     explanation = explain(recipe, survey, labels, own_fringes=own_fringes)
     shading = trend(explanation.residual, explanation.valid)
     optics, left = explanation.optics, (explanation.residual - shading) * explanation.valid
@@ -51,7 +53,17 @@ def refit_looks(
     noise[-1] = np.hypot(noise[-1], shading[explanation.valid].std().item())
     looks = Looks(greys, texture, optics.own_fringes, optics.blur, optics.fringes, noise)
     fractions = np.bincount(labels[survey.inside], minlength=len(greys) + 1)[1:] / survey.inside.sum()
-    return with_looks(recipe, survey, looks, fractions), (left - blurred(left, _OBJECT)).numpy()
+    return with_looks(recipe, survey, looks, fractions), _leftovers(left, explanation)
+
+
+def _leftovers(left: Tensor, explanation: Explanation) -> np.ndarray:
+    """Fine detail from everywhere, and streaks and mottling from far inside the phases.
+
+    Near an edge, the wider detail is mostly a fringe that the fit missed. Training would learn to ignore such edges.
+    """
+    clear = blurred(explanation.shares, _CLEAR * explanation.optics.blur).clamp_(min=0).pow_(8).sum(0)
+    wide = blurred(left, _OBJECT)
+    return (left - wide + (wide - blurred(left, _WIDEST)) * clear).numpy()
 
 
 def _grey_ranges(

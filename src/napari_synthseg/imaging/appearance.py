@@ -12,7 +12,6 @@ from napari_synthseg.recipe.recipe import filled
 
 # Objects take their greys from a table of this length, by their number.
 SHADES = 32
-FINE_NOISE = slice(5)  # the scales of noise, as against those of shading
 
 _PLAIN_GREYS = (60.0, 200.0)
 _PLAIN_BLUR = 0.8

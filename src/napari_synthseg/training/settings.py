@@ -46,6 +46,7 @@ class Settings:
     structure: Shape
     rate: float = 0.02
     stroke_weight: float = 0.1
+    """Of a few strokes, against the synthetic patches."""
     without: frozenset[Part] = frozenset()
     denoise: float | None = None
     """What the scan was conditioned with, for the model to record."""
@@ -55,7 +56,7 @@ class Settings:
 
 _VOLUMES = Settings(0, 0, (32, 48, 64), 2, (48, 48, 48), 4, (32, 32, 32), 2, (80, 80, 80), rate=0.03)
 _FINE_IMAGES = Settings(0, 0, (32, 48, 64, 96), 2, (1, 128, 128), 8, (1, 64, 64), 6, (1, 384, 384))
-_COARSE_IMAGES = Settings(0, 0, (32, 48, 64, 96), 4, (1, 256, 256), 3, (1, 128, 128), 4, (1, 512, 512))
+_COARSE_IMAGES = Settings(0, 0, (48, 64, 96, 128), 4, (1, 256, 256), 3, (1, 128, 128), 4, (1, 512, 512))
 
 
 def settings_for(effort: Effort, recipe: Recipe) -> Settings:
@@ -74,5 +75,5 @@ def refining(card: Card) -> Settings:
 
 
 def _layout(dimensions: int, coarse: bool) -> Settings:
-    """For coarse objects, larger blocks let the same network see twice as far."""
+    """For coarse objects, larger blocks let the network see twice as far, and leave time for more channels."""
     return _VOLUMES if dimensions == 3 else _COARSE_IMAGES if coarse else _FINE_IMAGES

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from napari_synthseg.imaging.appearance import FINE_NOISE, SHADES, Appearance
+from napari_synthseg.imaging.appearance import SHADES, Appearance
 from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.imaging.render import render, shade_codes
 from napari_synthseg.recipe import Recipe
@@ -22,7 +22,7 @@ _RENEWAL = 4  # batches between two new structures
 _WETTED = 0.7  # the share of structures whose loose objects do not touch
 _SURPLUS = (0.5, 2.5)  # the limits of the factor that makes up for wetting
 _REMEMBERED = 5  # structures, over which that factor is averaged
-_BORROWED = 0.5  # the share of patches that take half of their fine noise from the scan
+_BORROWED = 0.5  # the share of patches that take half of their noise from the scan
 
 
 class SyntheticPatches:
@@ -35,7 +35,7 @@ class SyntheticPatches:
         self._surplus = np.ones(len(recipe.phases))
 
     def follow(self, recipe: Recipe, leftovers: np.ndarray) -> None:
-        """Go on with a refitted recipe. `leftovers` are blocks of the scan's fine detail that it does not explain."""
+        """Go on with a refitted recipe. `leftovers` are blocks of the scan's detail that it does not explain."""
         self._recipe, self._guessed = recipe, False
         self.appearance = Appearance.of(recipe, self._scale)
         self._leftovers = None if Part.LEFTOVERS in self._settings.without else leftovers
@@ -56,7 +56,7 @@ class SyntheticPatches:
         detail = np.zeros(codes.shape, dtype=np.float32)
         if self._leftovers is not None:
             for index in np.flatnonzero(rng.random(settings.batch) < _BORROWED):
-                looks.noise[index, FINE_NOISE] /= 2
+                looks.noise[index, :-1] /= 2  # the last scale is shading
                 block = self._leftovers[rng.integers(len(self._leftovers))]
                 (detail[index],) = cut([block], settings.patch, rng, turn=turn)
         placed = torch.from_numpy(codes).to(device)

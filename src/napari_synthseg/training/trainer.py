@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from napari_synthseg.fitting.boundaries import boundary_biases, with_refraction
+from napari_synthseg.fitting.boundaries import diameter_biases, with_refraction
 from napari_synthseg.fitting.checks import check_clicks, check_confusion, check_unfamiliar
 from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.fitting.first_guess import contradicted
@@ -35,6 +35,7 @@ from napari_synthseg.training.synthetic import SyntheticPatches
 _REFIT_SPAN = (0.12, 0.65)  # of the steps: late enough for a useful segmentation, early enough to learn from it
 _UNRIPE = 80  # steps, before which a segmentation would mislead the fit
 _CLICK_WEIGHT = 0.02  # more, and the noise of so few voxels drowns the learning of shapes
+_FEW = 2500  # painted voxels. More of them are harder to learn by heart, and so can be given more weight.
 _TAUGHT = 0.7  # the share of each phase's clicks that the network learns from; the rest check it
 
 
@@ -60,9 +61,10 @@ class Trainer:
         self.recipe, self.survey, self.settings = recipe, survey, settings
         self._seed, self._device, self._rng = seed, device, np.random.default_rng(seed)
         network = FoldedUNet(recipe.dimensions, len(recipe.phases), settings.widths, settings.block)
+        self._biases = np.array((start and start.card.biases) or np.zeros(network.phases))
         if start:
             network.load_state_dict(start.network.state_dict())
-            network.favour(-np.array(start.card.biases or np.zeros(network.phases)))
+            network.favour(-self._biases)
         else:
             network.initialise(torch.Generator().manual_seed(seed))
         self._optimiser = Optimiser(network.place(device), settings.rate, settings.steps)
@@ -73,8 +75,10 @@ class Trainer:
         self._patches = SyntheticPatches(recipe, survey.scale, settings, guessed=bool(settings.refits) and not start)
         self._taught = survey.clicks.some(_TAUGHT, self._rng) & ~contradicted(survey)
         self._windows: list[Window] | None = None
+        plenty = math.sqrt(max(len(survey.strokes) / _FEW, 1))
+        self._marked_weight = min(settings.stroke_weight * plenty, 1) if survey.strokes else _CLICK_WEIGHT
         self._synthetic, self._marked = Echo(self._synthetic_batch, self._rng), Echo(self._marked_batch, self._rng)
-        self._biases = np.zeros(len(recipe.phases))
+        self._edge_notes: list[Finding] = []
         self._findings: list[Finding] = []
 
     def run(self) -> Job[Model]:
@@ -131,14 +135,17 @@ class Trainer:
             greys, labels = self._marked()
             with fast_precision(self._device):
                 logits = network(greys)
-            loss += marked_loss(logits, labels) * (settings.stroke_weight if self.survey.strokes else _CLICK_WEIGHT)
+            # Marks are judged as the finished model would see them, or they would move its edges a second time.
+            biased = logits + logits.new_tensor(self._biases)[:, None, None, None]
+            loss += marked_loss(biased, labels) * self._marked_weight
         if not math.isfinite(value := loss.item()):
             raise ArithmeticError(f"training broke down on {describe(self._device)} at step {self._optimiser.step}")
         self._optimiser.descend(loss)
         return value
 
     def _refit(self, waiting: Progress) -> Job[None]:
-        labels = yield from segment_survey(self.survey, self._optimiser.average, waiting)
+        self._place_edges()
+        labels = yield from segment_survey(self.survey, self.model().network, waiting)
         edges = Part.EDGES not in self.settings.without
         recipe, leftovers = yield from refit_looks(self.recipe, self.survey, labels, waiting, own_fringes=edges)
         if Part.BOUNDARIES not in self.settings.without:
@@ -155,19 +162,22 @@ class Trainer:
         self._patches.follow(recipe, leftovers)
 
     def _conclude(self) -> Job[None]:
-        network, waiting = self._optimiser.average, Progress("Checking", 0, 1)
-        findings = check_confusion(self.recipe, network, *self._confusion_batch())
+        waiting = Progress("Checking", 0, 1)
+        findings = check_confusion(self.recipe, self._optimiser.average, *self._confusion_batch())
         if len(self.survey.clicks):
-            if Part.BOUNDARIES not in self.settings.without:
-                strokes = self._windows if self._windows and self.survey.strokes else []
-                job = boundary_biases(self.recipe, self.survey, network, strokes, self._own_rng(), waiting)
-                self._biases, notes = yield from job
-                findings += notes
+            if not self.survey.strokes:  # which have had the last word since the last refit
+                self._place_edges()
+            findings += self._edge_notes
             final = self.model().network
             findings += yield from check_clicks(self.recipe, self.survey, final, self._taught, waiting)
             findings += yield from check_unfamiliar(self.recipe, self.survey, final, waiting)
         self._findings = findings
         yield Progress("Checking", 1, 1)
+
+    def _place_edges(self) -> None:
+        if Part.BOUNDARIES not in self.settings.without:
+            network = self._optimiser.average
+            self._biases, self._edge_notes = diameter_biases(self.recipe, self.survey, network, self._own_rng())
 
     def _confusion_batch(self) -> Batch:
         images, targets = zip(*(self._synthetic_batch() for _ in range(4)), strict=True)
