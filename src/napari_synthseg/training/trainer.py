@@ -36,6 +36,7 @@ _REFIT_SPAN = (0.12, 0.65)  # of the steps: late enough for a useful segmentatio
 _UNRIPE = 80  # steps, before which a segmentation would mislead the fit
 _CLICK_WEIGHT = 0.02  # more, and the noise of so few voxels drowns the learning of shapes
 _FEW = 2500  # painted voxels. More of them are harder to learn by heart, and so can be given more weight.
+_SLICES = 20_000  # painted voxels. So many show where edges lie, and have the last word over a given diameter.
 _TAUGHT = 0.7  # the share of each phase's clicks that the network learns from; the rest check it
 
 
@@ -165,7 +166,7 @@ class Trainer:
         waiting = Progress("Checking", 0, 1)
         findings = check_confusion(self.recipe, self._optimiser.average, *self._confusion_batch())
         if len(self.survey.clicks):
-            if not self.survey.strokes:  # which have had the last word since the last refit
+            if len(self.survey.strokes) < _SLICES:
                 self._place_edges()
             findings += self._edge_notes
             final = self.model().network
