@@ -13,6 +13,8 @@ from napari_synthseg.imaging.greyscale import GreyScale
 from napari_synthseg.networks.model import model_bytes
 from napari_synthseg.progress import finish
 from napari_synthseg.recipe import parse_recipe, preset_names
+from napari_synthseg.structure import Structure
+from napari_synthseg.training import synthetic
 from napari_synthseg.training.echo import Echo
 from napari_synthseg.training.patches import cut
 from napari_synthseg.training.settings import settings_for
@@ -124,6 +126,19 @@ def test_wetting_leaves_a_thin_phase_its_volume(monkeypatch):
     patches, rng = _patches([plates], structure=(1, 192, 192)), np.random.default_rng(0)
     shares = [(patches._structure(rng).labels == 2).mean() for _ in range(24)]
     assert shares[0] < 0.24 and np.mean(shares[12:]) == pytest.approx(0.3, abs=0.02)
+
+
+def test_no_grey_wraps_round_from_the_far_border_of_a_patch(monkeypatch):
+    patches, rng = _patches([{"name": "s", "shape": "sphere", "grey": 200}]), np.random.default_rng(0)
+    plain = replace(patches.appearance, noise=patches.appearance.noise * 0, blur=patches.appearance.blur * 0 + 2)
+    monkeypatch.setattr(synthetic, "varied_looks", lambda _, count, *__, **___: plain.repeated(count))
+    halves = np.ones((1, 128, 384), dtype=np.uint8)
+    halves[..., 192:] = 2
+    monkeypatch.setattr(patches, "_structure", lambda _: Structure(halves, np.zeros_like(halves)))
+    images, targets = (torch.cat(parts) for parts in zip(*(patches.batch(rng, "cpu") for _ in range(4)), strict=True))
+    split = (targets.float().mean((1, 2, 3)) - 0.5).abs() < 0.3
+    assert split.sum() > 3
+    assert (images - 2 * targets)[split][..., [0, -1], :][..., [0, -1]].abs().max() < 0.1
 
 
 def test_only_the_brightest_of_several_phases_is_softened():

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.fitting.marks import NO_MARKS, Marks, box_round, click_marks, grey_under, stroke_marks
@@ -23,6 +24,7 @@ QUANTILES = np.linspace(0.02, 0.98, 25)
 _BLOCK = {2: (1, 384, 384), 3: (96, 96, 96)}
 _VOXELS = {2: 2_400_000, 3: 3_600_000}
 _KEPT = 0.8  # of the volume that a phase's probabilities add up to
+_MOST_HELP = 2.0  # the factor on the probability of a faint phase
 _EVERY = 37  # volumes are counted on one voxel in this many
 _CLICKS_A_PHASE = 10
 _SATURATED = 1e-3  # the share of voxels at an extreme grey that shows the greys were cut there
@@ -66,17 +68,33 @@ def segment_survey(survey: Survey, network: Network, waiting: Progress) -> Job[n
 
     A faint phase is seldom the likeliest at first. Left at that, each refit would make it rarer, until it was gone.
     """
+    shares = yield from _shares(survey, network, waiting)
+    factors = torch.from_numpy(_keeping_factors(survey, shares))[:, None, None, None]
+    return np.stack([(block * factors).max(0).indices.byte().numpy() + 1 for block in shares.unbind(1)])
+
+
+def faint_biases(survey: Survey, network: Network, waiting: Progress) -> Job[np.ndarray]:
+    """The same help for a finished network, in logits. It is bounded, so that it cannot conjure up a rare phase."""
+    shares = yield from _shares(survey, network, waiting)
+    biases: np.ndarray = np.log(_keeping_factors(survey, shares).clip(max=_MOST_HELP), dtype=float)
+    return biases
+
+
+def _shares(survey: Survey, network: Network, waiting: Progress) -> Job[Tensor]:
     shares = torch.empty(network.phases, *survey.greys.shape, dtype=torch.bfloat16)
     for block, greys in enumerate(survey.greys):
         shares[:, block] = probabilities(network, greys)
         yield waiting
+    return shares
+
+
+def _keeping_factors(survey: Survey, shares: Tensor) -> np.ndarray:
     sample = shares.flatten(1)[:, np.flatnonzero(survey.inside)[::_EVERY]].float().numpy() + 1e-20
-    weights, least = np.ones(network.phases, dtype=np.float32), _KEPT * sample.mean(axis=1)
+    factors, least = np.ones(len(shares), dtype=np.float32), _KEPT * sample.mean(axis=1)
     for phase in np.argsort(-least):
-        rivals = np.delete(sample * weights[:, None], phase, axis=0).max(axis=0)
-        weights[phase] = max(1, np.quantile(rivals / sample[phase], least[phase]))
-    factors = torch.from_numpy(weights)[:, None, None, None]
-    return np.stack([(block * factors).max(0).indices.byte().numpy() + 1 for block in shares.unbind(1)])
+        rivals = np.delete(sample * factors[:, None], phase, axis=0).max(axis=0)
+        factors[phase] = max(1, np.quantile(rivals / sample[phase], least[phase]))
+    return factors
 
 
 def afresh_for(scan: Volume, recipe: Recipe) -> Recipe:

@@ -40,7 +40,7 @@ class Card(Table):
     widths: tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...] = Field(min_length=1, max_length=MAX_LEVELS)
     block: int = Field(2, ge=1, le=8)
     biases: tuple[float, ...] = ()
-    """What was added to each phase's logit after training, to place the boundaries. The weights include it."""
+    """What was added to each phase's logit after training, for boundaries and faint phases. It is in the weights."""
     grey_scale: GreyScale
     quantiles: tuple[float, ...]
     """Of the greys that it was trained for, on the network's scale. They tell whether another scan is like them."""

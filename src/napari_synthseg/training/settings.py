@@ -47,6 +47,8 @@ class Settings:
     rate: float = 0.02
     stroke_weight: float = 0.1
     """Of a few strokes, against the synthetic patches."""
+    margin: int = 0
+    """Voxels that are imaged round a 2D patch and cut off, as blur wraps round. In 3D they cost more than they gain."""
     without: frozenset[Part] = frozenset()
     denoise: float | None = None
     """What the scan was conditioned with, for the model to record."""
@@ -55,8 +57,12 @@ class Settings:
 
 
 _VOLUMES = Settings(0, 0, (32, 48, 64), 2, (48, 48, 48), 4, (32, 32, 32), 2, (80, 80, 80), rate=0.03)
-_FINE_IMAGES = Settings(0, 0, (32, 48, 64, 96), 2, (1, 128, 128), 8, (1, 64, 64), 6, (1, 384, 384))
-_COARSE_IMAGES = Settings(0, 0, (48, 64, 96, 128), 4, (1, 256, 256), 3, (1, 128, 128), 4, (1, 512, 512))
+_FINE_IMAGES = Settings(
+    0, 0, (32, 48, 64, 96), 2, (1, 128, 128), 8, (1, 64, 64), 6, (1, 384, 384), stroke_weight=0.2, margin=8
+)
+_COARSE_IMAGES = Settings(
+    0, 0, (48, 64, 96, 128), 4, (1, 256, 256), 3, (1, 128, 128), 4, (1, 512, 512), stroke_weight=0.2, margin=16
+)
 
 
 def settings_for(effort: Effort, recipe: Recipe) -> Settings:

@@ -48,19 +48,24 @@ class SyntheticPatches:
             self._pool.append(shade_codes(structure.labels, structure.objects))
         self._batches += 1
 
+        (depth, height, width), margin = settings.patch, settings.margin
+        imaged = depth, height + 2 * margin, width + 2 * margin
         chosen = rng.integers(len(self._pool), size=settings.batch)
-        codes = np.stack([cut([self._pool[index]], settings.patch, rng, turn=turn)[0] for index in chosen])
+        codes = np.stack([cut([self._pool[index]], imaged, rng, turn=turn)[0] for index in chosen])
         looks = varied_looks(self.appearance, settings.batch, rng, guessed=self._guessed)
         if Part.EDGES not in settings.without:
             looks = softened(looks, rng)
-        detail = np.zeros(codes.shape, dtype=np.float32)
+        detail = np.zeros((settings.batch, *settings.patch), dtype=np.float32)
         if self._leftovers is not None:
             for index in np.flatnonzero(rng.random(settings.batch) < _BORROWED):
                 looks.noise[index, :-1] /= 2  # the last scale is shading
                 block = self._leftovers[rng.integers(len(self._leftovers))]
                 (detail[index],) = cut([block], settings.patch, rng, turn=turn)
         placed = torch.from_numpy(codes).to(device)
-        return render(placed, looks, rng).add_(torch.from_numpy(detail).to(device)), (placed // SHADES).long()
+        kept = np.s_[..., margin : margin + height, margin : margin + width]
+        return torch.from_numpy(detail).to(device).add_(render(placed, looks, rng)[kept]), (
+            placed[kept] // SHADES
+        ).long()
 
     def _structure(self, rng: np.random.Generator) -> Structure:
         settings, recipe = self._settings, self._recipe

@@ -13,7 +13,7 @@ from napari_synthseg.fitting.findings import Finding
 from napari_synthseg.fitting.first_guess import contradicted
 from napari_synthseg.fitting.geometry import refit_geometry
 from napari_synthseg.fitting.looks import refit_looks
-from napari_synthseg.fitting.survey import Survey, segment_survey
+from napari_synthseg.fitting.survey import Survey, faint_biases, segment_survey
 from napari_synthseg.fitting.windows import Window, read_windows
 from napari_synthseg.imaging.appearance import Appearance
 from napari_synthseg.imaging.render import render, shade_codes
@@ -27,7 +27,7 @@ from napari_synthseg.structure import Structure
 from napari_synthseg.training.card import card_for
 from napari_synthseg.training.echo import Batch, Echo
 from napari_synthseg.training.loss import dense_loss, marked_loss
-from napari_synthseg.training.marked import marked_batch
+from napari_synthseg.training.marked import marked_batch, overpainting
 from napari_synthseg.training.optimiser import Optimiser
 from napari_synthseg.training.settings import Part, Settings
 from napari_synthseg.training.synthetic import SyntheticPatches
@@ -76,6 +76,7 @@ class Trainer:
         self._patches = SyntheticPatches(recipe, survey.scale, settings, guessed=bool(settings.refits) and not start)
         self._taught = survey.clicks.some(_TAUGHT, self._rng) & ~contradicted(survey)
         self._windows: list[Window] | None = None
+        self._overpainting, self._faint_biases = np.zeros((2, network.phases))
         plenty = math.sqrt(max(len(survey.strokes) / _FEW, 1))
         self._marked_weight = min(settings.stroke_weight * plenty, 1) if survey.strokes else _CLICK_WEIGHT
         self._synthetic, self._marked = Echo(self._synthetic_batch, self._rng), Echo(self._marked_batch, self._rng)
@@ -85,6 +86,7 @@ class Trainer:
     def run(self) -> Job[Model]:
         if self._windows is None:
             self._windows = yield from self._read_windows()
+            self._weigh_paint()
         stage = f"Training on {describe(self._device)}"
         while (step := self._optimiser.step) < self.settings.steps:
             if step in self._refits_due:
@@ -96,17 +98,18 @@ class Trainer:
 
     def model(self) -> Model:
         """A copy of the model as it stands."""
+        biases = self._biases + self._faint_biases
         card = card_for(
             self.recipe,
             self.survey,
             seed=self._seed,
             widths=self.settings.widths,
             block=self.settings.block,
-            biases=tuple(self._biases.tolist()),
+            biases=tuple(biases.tolist()),
             denoise=self.settings.denoise,
         )
         network = copy.deepcopy(self._optimiser.average)
-        network.favour(self._biases)
+        network.favour(biases)
         return Model(network, card)
 
     def findings(self) -> list[Finding]:
@@ -137,7 +140,7 @@ class Trainer:
             with fast_precision(self._device):
                 logits = network(greys)
             # Marks are judged as the finished model would see them, or they would move its edges a second time.
-            biased = logits + logits.new_tensor(self._biases)[:, None, None, None]
+            biased = logits + logits.new_tensor(self._biases + self._overpainting)[:, None, None, None]
             loss += marked_loss(biased, labels) * self._marked_weight
         if not math.isfinite(value := loss.item()):
             raise ArithmeticError(f"training broke down on {describe(self._device)} at step {self._optimiser.step}")
@@ -161,6 +164,12 @@ class Trainer:
             recipe = yield from refit_geometry(recipe, labels * self.survey.inside, segmented, rng, waiting)
         self.recipe = recipe
         self._patches.follow(recipe, leftovers)
+        self._weigh_paint()
+
+    def _weigh_paint(self) -> None:
+        # In 3D the marks are not warped, and the correction gains nothing.
+        if self._windows and self.survey.strokes and self.recipe.dimensions == 2:
+            self._overpainting = overpainting(self._windows, self.recipe)
 
     def _conclude(self) -> Job[None]:
         waiting = Progress("Checking", 0, 1)
@@ -169,6 +178,8 @@ class Trainer:
             if len(self.survey.strokes) < _SLICES:
                 self._place_edges()
             findings += self._edge_notes
+            self._faint_biases = np.zeros_like(self._faint_biases)
+            self._faint_biases = yield from faint_biases(self.survey, self.model().network, waiting)
             final = self.model().network
             findings += yield from check_clicks(self.recipe, self.survey, final, self._taught, waiting)
             findings += yield from check_unfamiliar(self.recipe, self.survey, final, waiting)
