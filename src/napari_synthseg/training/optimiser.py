@@ -11,7 +11,7 @@ from napari_synthseg.networks.unet import FoldedUNet
 _MOMENTUM = 0.9
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # drives all singular values towards 1 in five steps
 _ADAM_SHARE = 0.25  # of Muon's rate
-_DECAY = 0.1  # of the hidden kernels, as a share of the rate
+DECAY = 0.1  # of the hidden kernels, as a share of the rate
 _WARM_UP = 20  # steps
 _MEMORY = 1 / 12  # the share of the steps so far that the average spans
 
@@ -19,8 +19,8 @@ _MEMORY = 1 / 12  # the share of the steps so far that the average spans
 class Optimiser:
     """Muon makes each update orthogonal, so that all directions of a layer learn alike. torch's own refuses kernels."""
 
-    def __init__(self, network: FoldedUNet, rate: float, steps: int) -> None:
-        self.network, self._rate, self._steps = network, rate, steps
+    def __init__(self, network: FoldedUNet, rate: float, steps: int, decay: float = DECAY) -> None:
+        self.network, self._rate, self._steps, self._decay = network, rate, steps, decay
         self.average = copy.deepcopy(network).requires_grad_(False)
         self.step = 0
         hidden = [weight for weight in network.parameters() if weight.ndim > 1 and weight is not network.head.weight]
@@ -40,7 +40,7 @@ class Optimiser:
                 assert kernel.grad is not None
                 momentum.lerp_(kernel.grad, 1 - _MOMENTUM)
                 update = kernel.grad.lerp(momentum, _MOMENTUM).movedim(1, -1)
-                kernel.mul_(1 - _DECAY * rate)
+                kernel.mul_(1 - self._decay * rate)
                 kernel.movedim(1, -1).sub_(_orthogonal(update.flatten(1)).view(update.shape), alpha=rate)
             for mean, weight in zip(self.average.parameters(), self.network.parameters(), strict=True):
                 mean.lerp_(weight, min(1, 1 / (_MEMORY * self.step)))

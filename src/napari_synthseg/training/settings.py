@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from napari_synthseg.errors import InputError
 from napari_synthseg.networks.model import Card
 from napari_synthseg.recipe import Recipe
+from napari_synthseg.training.optimiser import DECAY
 from napari_synthseg.volumes import Shape, Volume
 
 Effort: TypeAlias = Literal["quick", "standard", "thorough"]
@@ -45,6 +46,8 @@ class Settings:
     marked_batch: int
     structure: Shape
     rate: float = 0.02
+    decay: float = DECAY
+    """More keeps a network from fitting details that only synthetic images have. Coarse, faint objects need little."""
     stroke_weight: float = 0.1
     """Of a few strokes, against the synthetic patches."""
     margin: int = 0
@@ -58,7 +61,7 @@ class Settings:
 
 _VOLUMES = Settings(0, 0, (32, 48, 64), 2, (48, 48, 48), 4, (32, 32, 32), 2, (80, 80, 80), rate=0.03)
 _FINE_IMAGES = Settings(
-    0, 0, (32, 48, 64, 96), 2, (1, 128, 128), 8, (1, 64, 64), 6, (1, 384, 384), stroke_weight=0.2, margin=8
+    0, 0, (32, 48, 64, 96), 2, (1, 128, 128), 8, (1, 64, 64), 6, (1, 384, 384), decay=0.4, stroke_weight=0.2, margin=8
 )
 _COARSE_IMAGES = Settings(
     0, 0, (48, 64, 96, 128), 4, (1, 256, 256), 3, (1, 128, 128), 4, (1, 512, 512), stroke_weight=0.2, margin=16
@@ -77,7 +80,9 @@ def settings_for(effort: Effort, recipe: Recipe) -> Settings:
 def refining(card: Card) -> Settings:
     """Gentle enough to keep what the model knows, and heavy enough on the strokes to follow them."""
     layout = _layout(card.recipe.dimensions, coarse=card.block == _COARSE_IMAGES.block)
-    return replace(layout, steps=_REFINING_STEPS, refits=1, widths=card.widths, rate=0.006, stroke_weight=0.2)
+    return replace(
+        layout, steps=_REFINING_STEPS, refits=1, widths=card.widths, rate=0.006, decay=DECAY, stroke_weight=0.2
+    )
 
 
 def _layout(dimensions: int, coarse: bool) -> Settings:

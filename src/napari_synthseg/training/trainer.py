@@ -68,7 +68,7 @@ class Trainer:
             network.favour(-self._biases)
         else:
             network.initialise(torch.Generator().manual_seed(seed))
-        self._optimiser = Optimiser(network.place(device), settings.rate, settings.steps)
+        self._optimiser = Optimiser(network.place(device), settings.rate, settings.steps, settings.decay)
         refits = 0 if Part.REFITS in settings.without else settings.refits
         earliest = max(_REFIT_SPAN[0], min(_UNRIPE / settings.steps, _REFIT_SPAN[1]))
         shares = np.linspace(0 if start else earliest, _REFIT_SPAN[1], refits)
