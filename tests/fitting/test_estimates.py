@@ -147,9 +147,9 @@ def test_a_phase_that_is_nowhere_the_likeliest_keeps_its_most_likely_voxels(disc
     assert (labels[:, :210] == 1).all()
 
 
-@pytest.mark.parametrize(("most", "factor"), [(1, 1), (0.55, 0.571 / 0.429), (0.01, 2)])
+@pytest.mark.parametrize(("most", "factor"), [(1, 1), (0.55, 0.556 / 0.444), (0.01, 2)])
 def test_a_finished_network_gives_a_faint_phase_bounded_help(discs, monkeypatch, most, factor):
-    # Up to 0.55, the likeliest 22% of the voxels are those above 0.429.
+    # Up to 0.55, the likeliest 19% of the voxels (0.7 of the mean) are those above 0.444.
     survey = finish(fit(discs.scan, discs.recipe, discs.clicks)).survey
     faint = torch.linspace(0, most, 256).expand(1, 240, 256)
     monkeypatch.setattr(surveys, "probabilities", lambda *_: torch.stack([1 - faint, faint]))

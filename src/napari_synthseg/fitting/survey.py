@@ -24,6 +24,7 @@ QUANTILES = np.linspace(0.02, 0.98, 25)
 _BLOCK = {2: (1, 384, 384), 3: (96, 96, 96)}
 _VOXELS = {2: 2_400_000, 3: 3_600_000}
 _KEPT = 0.8  # of the volume that a phase's probabilities add up to
+_KEPT_AT_LAST = 0.7  # the same for the finished network. More swells a phase about which it hedges.
 _MOST_HELP = 2.0  # the factor on the probability of a faint phase
 _EVERY = 37  # volumes are counted on one voxel in this many
 _CLICKS_A_PHASE = 10
@@ -69,14 +70,14 @@ def segment_survey(survey: Survey, network: Network, waiting: Progress) -> Job[n
     A faint phase is seldom the likeliest at first. Left at that, each refit would make it rarer, until it was gone.
     """
     shares = yield from _shares(survey, network, waiting)
-    factors = torch.from_numpy(_keeping_factors(survey, shares))[:, None, None, None]
+    factors = torch.from_numpy(_keeping_factors(survey, shares, _KEPT))[:, None, None, None]
     return np.stack([(block * factors).max(0).indices.byte().numpy() + 1 for block in shares.unbind(1)])
 
 
 def faint_biases(survey: Survey, network: Network, waiting: Progress) -> Job[np.ndarray]:
-    """The same help for a finished network, in logits. It is bounded, so that it cannot conjure up a rare phase."""
+    """Such help for a finished network, in logits. It is bounded, so that it cannot conjure up a rare phase."""
     shares = yield from _shares(survey, network, waiting)
-    biases: np.ndarray = np.log(_keeping_factors(survey, shares).clip(max=_MOST_HELP), dtype=float)
+    biases: np.ndarray = np.log(_keeping_factors(survey, shares, _KEPT_AT_LAST).clip(max=_MOST_HELP), dtype=float)
     return biases
 
 
@@ -88,9 +89,9 @@ def _shares(survey: Survey, network: Network, waiting: Progress) -> Job[Tensor]:
     return shares
 
 
-def _keeping_factors(survey: Survey, shares: Tensor) -> np.ndarray:
+def _keeping_factors(survey: Survey, shares: Tensor, kept: float) -> np.ndarray:
     sample = shares.flatten(1)[:, np.flatnonzero(survey.inside)[::_EVERY]].float().numpy() + 1e-20
-    factors, least = np.ones(len(shares), dtype=np.float32), _KEPT * sample.mean(axis=1)
+    factors, least = np.ones(len(shares), dtype=np.float32), kept * sample.mean(axis=1)
     for phase in np.argsort(-least):
         rivals = np.delete(sample * factors[:, None], phase, axis=0).max(axis=0)
         factors[phase] = max(1, np.quantile(rivals / sample[phase], least[phase]))

@@ -16,6 +16,11 @@ class Window(NamedTuple):
     greys: np.ndarray
     labels: np.ndarray  # 0 where unmarked
 
+    @property
+    def sparse(self) -> bool:
+        """Whether it holds clicks and strokes, and not part of a painted slice."""
+        return bool(np.count_nonzero(self.labels) < self.labels.size / 2)
+
 
 def read_windows(survey: Survey, marks: Marks, size: Shape, rng: np.random.Generator) -> Job[list[Window]]:
     """As many windows for each phase, and as many for a small dab as for the same area of a fully painted slice."""

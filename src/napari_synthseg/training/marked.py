@@ -24,7 +24,7 @@ def overpainting(windows: list[Window], recipe: Recipe) -> np.ndarray:
     counts = np.array([np.bincount(window.labels.ravel(), minlength=len(recipe.phases) + 1)[1:] for window in windows])
     marked = (counts / counts.sum(axis=1, keepdims=True)).mean(axis=0)
     fitted = np.array([phase.fraction or 0 for phase in recipe.merged().phases])
-    chosen = np.mean(counts.sum(axis=1) < windows[0].labels.size / 2)  # paint that covers everything favours nothing
+    chosen = np.mean([window.sparse for window in windows])  # paint that covers everything favours nothing
     offsets: np.ndarray = _CORRECTED * chosen * np.log(marked.clip(_RAREST) / fitted.clip(_RAREST))
     return offsets
 
@@ -39,10 +39,12 @@ def marked_batch(
     device: torch.device,
 ) -> tuple[Tensor, Tensor]:
     """Disturbed greys and their sparse labels, both as (image, z, y, x)."""
-    chosen = rng.integers(len(windows), size=settings.marked_batch)
-    # An image has only eight exact views, so the network would learn its few strokes by heart.
-    patch_of = warped if settings.marked_patch[0] == 1 else cut
-    pairs = [patch_of(windows[index], settings.marked_patch, rng, turn=turn) for index in chosen]
+    pairs = []
+    for index in rng.integers(len(windows), size=settings.marked_batch):
+        # An image has only eight exact views, so the network would learn a few strokes by heart.
+        # A painted slice shows edges to the voxel, which warping would spoil.
+        patch_of = warped if settings.marked_patch[0] == 1 and windows[index].sparse else cut
+        pairs.append(patch_of(windows[index], settings.marked_patch, rng, turn=turn))
     gains, empty = disturbance(appearance, len(pairs), rng)
     greys = np.stack([patch * np.float32(gain) for (patch, _), gain in zip(pairs, gains, strict=True)])
     labels = torch.from_numpy(np.stack([labels for _, labels in pairs])).to(device)
