@@ -4,6 +4,7 @@ from .api.analysis import report as report
 from .api.analysis import score as score
 from .api.analysis import series as series
 from .api.reconstruction import reconstruct as reconstruct
+from .api.segmentation import checks as checks
 from .api.segmentation import convert as convert
 from .api.segmentation import export as export
 from .api.segmentation import fit as fit

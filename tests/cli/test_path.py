@@ -92,6 +92,20 @@ def test_help_loads_no_heavy_library():
     assert not {"napari", "numba", "numpy", "qtpy", "torch"} & set(loaded)
 
 
+def test_the_checks_mark_a_forgotten_crack_and_nothing_else(command, discs):
+    image = discs.scan.read()[0].copy()
+    image[119:122, 40:200] = 0
+    tifffile.imwrite("cracked.tif", image)
+    command("segment scan.tif cracked.tif --model model.safetensors --out {name}-labels.tif --checks {name}")
+    assert not tifffile.imread("scan/unfamiliar.tif").any()
+    marked = tifffile.imread("cracked/unfamiliar.tif") == 255
+    assert marked[120, 40:200].mean() > 0.8 and marked.sum() == marked[119:122, 40:200].sum()
+    for name, values in synthseg.checks("cracked.tif", "model.safetensors").items():
+        np.testing.assert_array_equal(values.read()[0], tifffile.imread(f"cracked/{name}.tif"))
+    error = command("segment scan.tif cracked.tif --model model.safetensors --out {name}.zarr --checks maps", status=1)
+    assert "--checks" in error.err
+
+
 def test_a_probability_cut_at_128_is_the_labels(command, briefly, discs):
     synthseg.write_recipe("two.toml", discs.recipe.model_copy(update={"phases": discs.recipe.phases[:2]}))
     tifffile.imwrite("strokes.tif", 1 + (discs.truth.read()[0] == 2).astype(np.uint8))

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy import ndimage
 
 from napari_synthseg import Volume
 from napari_synthseg.fitting.boundaries import diameter_biases
 from napari_synthseg.fitting.checks import check_clicks, check_confusion, check_unfamiliar
+from napari_synthseg.fitting.unfamiliar import regions, unfamiliar
 from napari_synthseg.progress import Progress, finish
 from napari_synthseg.recipe import Imaging
 from napari_synthseg.workflow.fit import fit
@@ -33,8 +35,29 @@ def test_a_forgotten_crack_is_pointed_out(discs, discs_result):
     image[0, 119:122, 40:200] = 0
     clicks = [click for click in discs.clicks if abs(click.y - 120) > 4]
     survey = survey_of(discs, Volume(image), clicks)
-    findings = finish(check_unfamiliar(discs.recipe, survey, discs_result.model.network, WAITING))
+    findings = finish(check_unfamiliar(survey, discs_result.model, WAITING))
     assert findings and all(118 <= finding.point[1] <= 122 for finding in findings)
+
+
+@pytest.mark.parametrize("depth", [1, 12])
+def test_a_phase_between_two_greys_is_marked_but_not_edges_shading_or_the_surface(discs, discs_result, depth):
+    card = discs_result.model.card
+    y, x = np.ogrid[:240, :256]
+    labels = np.tile(np.where(x < 128, 2, 3) * (np.hypot(y - 120, x - 128) < 110), (depth, 1, 1)).astype(np.uint8)
+    image = np.array([0, 110.0, 170, 60])[labels]
+    image[:, 100:112, 60:72] = 115
+    image = ndimage.gaussian_filter(image, 1.2) + y / 6 + np.random.default_rng(0).normal(0, 3, image.shape)
+    greys = card.grey_scale.apply(image) * (labels > 0)
+    assert not unfamiliar(greys, labels, card).any()  # it has the grey of the matrix
+    card = card.model_copy(update={"recipe": with_matrix_grey(card.recipe, 60)})
+    ((point, size),) = regions(unfamiliar(greys, labels, card), np.s_[0:depth, 1000:1240, 0:256]).items()
+    assert np.abs(np.subtract(point[1:], (1105.5, 65.5))).max() < 2 and 60 < size / depth <= 144
+
+
+def with_matrix_grey(recipe, grey):
+    return recipe.model_copy(
+        update={"phases": (recipe.phases[0].model_copy(update={"grey": (grey,)}), *recipe.phases[1:])}
+    )
 
 
 def test_phases_that_look_the_same_are_named(discs, discs_result):

@@ -79,6 +79,28 @@ def test_maps_come_on_request_and_lead_to_the_doubt(trained):
     assert doubt[places[0][1] // 16, places[0][2] // 16] == doubt.max() and places[0] != places[1]
 
 
+def test_what_is_like_no_phase_is_marked_and_visited(seat, discs, discs_result):
+    image = discs.scan.read()[0].copy()
+    image[119:122, 40:200] = 0
+    image[20:28, 220:228] = 255
+    user = seat(layers=[(image, {}, "image")])
+    step, session = user.dock.segment, user.dock.session
+    session.replace_phases(discs.recipe)
+    session.adopt(Trained(discs_result.model, ""))
+    user.open(step)
+    user.press(step.everything)
+    assert not step.next_region.isVisible()
+    user.choose(step.maps, "like no phase")
+    user.wait()
+    marked = np.asarray(user.viewer.layers["Like no phase"].data) > 0
+    assert marked[120, 40:200].mean() > 0.8 and "magenta" in step.unfamiliar.text()
+    for grey in 0, 255:
+        user.press(step.next_region)
+        assert image[centre_of_view(user.viewer, session.scan)[1:]] == grey
+    user.choose(step.maps, "uncertainty")
+    assert not step.next_region.isVisible() and not step.unfamiliar.isVisible()
+
+
 def test_a_finding_leads_to_its_place(trained):
     user = trained
     user.dock.session.work.trained.findings = [

@@ -11,6 +11,7 @@ import pytest
 import napari_synthseg as synthseg
 from napari_synthseg import InputError, Volume
 from napari_synthseg.progress import finish
+from napari_synthseg.workflow.maps import uncertainty
 from napari_synthseg.workflow.resume import segment_to_file
 from napari_synthseg.workflow.segment import TileDone, match_scan, segment_tiles
 
@@ -36,7 +37,7 @@ def tiles_of(job):
 
 def test_tiles_leave_no_seam_and_start_at_the_place_in_view(discs, model, match, expected):
     labels = np.zeros_like(expected)
-    job = segment_tiles(discs.scan, model, match, edge=48, nearest_to=(0, 239, 255), with_probabilities=True)
+    job = segment_tiles(discs.scan, model, match, edge=48, nearest_to=(0, 239, 255), for_maps=True)
     tiles = list(tiles_of(job))
     for tile in tiles:
         labels[tile.box] = tile.labels
@@ -46,9 +47,9 @@ def test_tiles_leave_no_seam_and_start_at_the_place_in_view(discs, model, match,
 
 
 def test_uncertainty_is_high_on_edges(discs, model, match):
-    (tile,) = tiles_of(segment_tiles(discs.scan, model, match, with_probabilities=True))
+    (tile,) = tiles_of(segment_tiles(discs.scan, model, match, for_maps=True))
     wrong = tile.labels != discs.truth.read()
-    assert tile.uncertainty[wrong].mean() > 5 * tile.uncertainty[~wrong].mean()
+    assert uncertainty(tile)[wrong].mean() > 5 * uncertainty(tile)[~wrong].mean()
 
 
 def test_a_region_keeps_its_place(discs, model, expected):

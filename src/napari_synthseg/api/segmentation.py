@@ -20,7 +20,7 @@ from napari_synthseg.workflow import generate as generating
 from napari_synthseg.workflow import run as running
 from napari_synthseg.workflow import segment as segmenting
 from napari_synthseg.workflow.conditioning import converted
-from napari_synthseg.workflow.probabilities import probability_maps
+from napari_synthseg.workflow.maps import check_maps, make_maps, probability_maps
 from napari_synthseg.workflow.table import table_two
 from napari_synthseg.workflow.train import prepare_refinement, prepare_training
 
@@ -120,8 +120,7 @@ def segment(
     report: Report = None,
 ) -> Volume:
     """Labels for a scan. Clicks are needed only where its greys are unlike those that the model was trained for."""
-    scan, model = as_volume(scan), _as_model(model)
-    match = finish(segmenting.match_scan(scan, model, _as_clicks(clicks, model.recipe), mask=mask), report)
+    scan, model, match = _matched(scan, model, clicks, mask, report)
     return finish(segmenting.segment(scan, model, match, views=views, region=region, device=device), report)
 
 
@@ -136,9 +135,23 @@ def probabilities(
     report: Report = None,
 ) -> dict[str, Volume]:
     """As `segment`, but each phase's probability by its name, in 8 bits with 255 for 1."""
-    scan, model = as_volume(scan), _as_model(model)
-    match = finish(segmenting.match_scan(scan, model, _as_clicks(clicks, model.recipe), mask=mask), report)
-    return finish(probability_maps(scan, model, match, views=views, device=device), report)
+    scan, model, match = _matched(scan, model, clicks, mask, report)
+    return finish(make_maps(probability_maps(model), scan, model, match, views=views, device=device), report)
+
+
+def checks(
+    scan: VolumeLike,
+    model: Model | PathLike,
+    clicks: ClicksLike = (),
+    *,
+    views: int = 4,
+    device: str = "auto",
+    mask: SampleMask | None = None,
+    report: Report = None,
+) -> dict[str, Volume]:
+    """As `segment`, but in 8 bits its `uncertainty`, and as `unfamiliar` the regions that resemble no clicked phase."""
+    scan, model, match = _matched(scan, model, clicks, mask, report)
+    return finish(make_maps(check_maps(model), scan, model, match, views=views, device=device), report)
 
 
 def convert(scan: VolumeLike, *, window: tuple[float, float] | None = None, denoise: float | None = None) -> Volume:
@@ -165,6 +178,13 @@ def table(
 def export(path: PathLike, volume: Volume) -> None:
     """Write a volume in the format that the path's suffix names."""
     finish(write_volume(path, volume))
+
+
+def _matched(
+    scan: VolumeLike, model: Model | PathLike, clicks: ClicksLike, mask: SampleMask | None, report: Report
+) -> tuple[Volume, Model, segmenting.Match]:
+    scan, model = as_volume(scan), _as_model(model)
+    return scan, model, finish(segmenting.match_scan(scan, model, _as_clicks(clicks, model.recipe), mask=mask), report)
 
 
 def _as_recipe(recipe: RecipeLike) -> Recipe:

@@ -30,25 +30,34 @@ def segment(
     probabilities: Annotated[
         str | None, typer.Option(metavar="FOLDER", help=f"Also write each phase's 8-bit probability. May hold {_NAME}.")
     ] = None,
+    checks: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FOLDER", help=f"Also write the uncertainty, and what is like no clicked phase. May hold {_NAME}."
+        ),
+    ] = None,
 ) -> None:
     """Segment a scan, or a series of them, with a trained model. A run that was killed goes on where it stopped."""
     from napari_synthseg.networks.model import read_model
     from napari_synthseg.volumes import check_output, read_volume
-    from napari_synthseg.workflow.probabilities import probability_files
+    from napari_synthseg.workflow.maps import check_files, probability_files
     from napari_synthseg.workflow.resume import segment_to_file
     from napari_synthseg.workflow.segment import match_scan
 
     trained = read_model(model)
     outputs = [Path(out.replace(_NAME, scan.stem)) for scan in scans]
     maps = [
-        probability_files(probabilities.replace(_NAME, scan.stem), trained) if probabilities else [] for scan in scans
+        (probability_files(probabilities.replace(_NAME, scan.stem), trained) if probabilities else {})
+        | (check_files(checks.replace(_NAME, scan.stem), trained) if checks else {})
+        for scan in scans
     ]
+    given = {"--out": out, "--probabilities": probabilities, "--checks": checks}
+    where = " and ".join(option for option, place in given.items() if place)
     written = [*outputs, *chain(*maps)]
     labels_at, maps_at = ({path.expanduser().resolve() for path in paths} for paths in (outputs, chain(*maps)))
     if clash := labels_at & {place for path in maps_at for place in (path, *path.parents)}:
-        raise InputError(f"--out and --probabilities would both write {min(clash)}. Choose another place for one.")
+        raise InputError(f"{where} would both write {min(clash)}. Choose another place for one.")
     if len(labels_at | maps_at) < len(written):
-        where = "--out and --probabilities" if probabilities else "--out"
         raise InputError(f"Each scan needs its own file. Put {_NAME} in {where}, and give the scans different names.")
     for output in written:
         check_output(output, options.given(*scans, model, clicks, mask))
@@ -68,7 +77,7 @@ def segment(
                     views=int(views),
                     device=device,
                     scheduler=scheduler,
-                    probabilities=files,
+                    maps=files,
                 )
             )
         except (InputError, OSError) as error:

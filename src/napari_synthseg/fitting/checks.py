@@ -1,28 +1,27 @@
 """Checks of a trained network that need no truth. None of them is an estimate of its accuracy."""
 
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
-from scipy import ndimage
 from torch import Tensor
 
-from napari_synthseg.fitting.explanation import blurred, explain
 from napari_synthseg.fitting.findings import Finding
-from napari_synthseg.fitting.first_guess import contradicted, phase_greys
+from napari_synthseg.fitting.first_guess import contradicted
 from napari_synthseg.fitting.marks import box_round
-from napari_synthseg.fitting.survey import Survey, read_scaled, segment_survey
+from napari_synthseg.fitting.survey import Survey, read_scaled
+from napari_synthseg.fitting.unfamiliar import regions, unfamiliar
 from napari_synthseg.inference.views import likeliest, probabilities, strides
+from napari_synthseg.networks.model import Model
 from napari_synthseg.networks.network import Network
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.recipe import Recipe
+from napari_synthseg.volumes import Shape
 
 _CHECKED_CLICKS = 200
 _POOR_AGREEMENT = 0.7
 _UNLIKELY = 0.02  # the probability of its own phase below which a click is pointed out
 _CONFUSED = 0.3  # the share of two phases' voxels that is given to the other of the two
-_STRANGE = 5.0  # robust deviations of the smoothed residual
-_STRANGE_CONTRAST = 0.25  # of the range of the clicked greys
-_STRANGE_VOXELS = 30
 _POINTED_OUT = 3
 
 
@@ -69,26 +68,14 @@ def check_confusion(recipe: Recipe, network: Network, images: Tensor, targets: T
     ]
 
 
-def check_unfamiliar(recipe: Recipe, survey: Survey, network: Network, waiting: Progress) -> Job[list[Finding]]:
-    """The largest regions of the survey whose grey is far from that of every clicked phase."""
-    explanation = explain(recipe, survey, (yield from segment_survey(survey, network, waiting)))
-    yield waiting
-    valid, clicked = explanation.valid.numpy(), phase_greys(recipe, survey)
-    plain, residual = (blurred(values, 0.7).numpy() for values in (explanation.plain, explanation.residual))
-    noise = 1.48 * np.median(np.abs(residual[valid][::7]))
-    tolerance = max(_STRANGE * noise, _STRANGE_CONTRAST * np.ptp(np.concatenate(clicked)))
-    # The residual is small on ordinary edges, whose greys also lie between those of the phases.
-    strange = valid & (np.abs(residual) > tolerance)
-    for greys in clicked:
-        strange &= (plain < greys.min() - tolerance) | (plain > greys.max() + tolerance)
-    within_a_block = np.pad(np.ones((1, 3, 3, 3)), [(1, 1), (0, 0), (0, 0), (0, 0)])
-    pieces, _ = ndimage.label(strange, within_a_block)
-    sizes = np.bincount(pieces[strange], minlength=1)
-    findings = []
-    for piece in np.argsort(-sizes, kind="stable")[: min(_POINTED_OUT, np.count_nonzero(sizes >= _STRANGE_VOXELS))]:
-        voxels = np.argwhere(pieces == piece)
-        block, *place = voxels[np.abs(residual[pieces == piece]).argmax()].tolist()
-        z, y, x = (at + span.start for at, span in zip(place, survey.boxes[block], strict=True))
-        message = f"A region at (z, y, x) = {(z, y, x)} resembles no clicked phase. Is a phase missing?"
-        findings.append(Finding(message, point=(z, y, x)))
-    return findings
+def check_unfamiliar(survey: Survey, model: Model, waiting: Progress) -> Job[list[Finding]]:
+    """The largest regions of the survey that resemble no clicked phase."""
+    sizes: Counter[Shape] = Counter()
+    for box, greys, inside in zip(survey.boxes, survey.greys, survey.inside, strict=True):
+        labels = likeliest(model.network, greys) * inside
+        sizes.update(regions(unfamiliar(greys, labels, model.card), box))
+        yield waiting
+    return [
+        Finding(f"A region at (z, y, x) = {point} resembles no clicked phase. Is a phase missing?", point=point)
+        for point, _ in sizes.most_common(_POINTED_OUT)
+    ]

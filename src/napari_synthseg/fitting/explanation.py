@@ -12,7 +12,7 @@ from napari_synthseg.fitting.survey import Survey
 from napari_synthseg.imaging import spectra
 from napari_synthseg.recipe import Recipe
 
-_SHADING = 40.0  # voxels
+SHADING = 40.0  # voxels
 _MARGIN = 4  # voxels at each block's border, which filters spoil as they wrap round
 
 
@@ -23,10 +23,8 @@ class Explanation(NamedTuple):
     optics: Optics
     valid: Tensor
     residual: Tensor
-    plain: Tensor
-    """The greys with fringes and shading taken out."""
     clicked: list[np.ndarray]
-    """Each phase's credible clicks within the survey, as such plain greys."""
+    """Each phase's credible clicks within the survey, with fringes and shading taken out."""
 
 
 def explain(recipe: Recipe, survey: Survey, labels: np.ndarray, *, own_fringes: bool = True) -> Explanation:
@@ -40,13 +38,13 @@ def explain(recipe: Recipe, survey: Survey, labels: np.ndarray, *, own_fringes: 
     valid &= inside
     smooth, fringes = ideal_image(shares, optics)
     residual = greys - smooth - fringes
-    distortion = fringes + local_mean(residual, valid.float(), _SHADING)
+    distortion = fringes + local_mean(residual, valid.float(), SHADING)
 
     places, seen = survey.locate(survey.clicks.points)
     plain_clicks = survey.click_greys - distortion.numpy()[tuple(places.T)]
     usable = seen & ~contradicted(survey)
     clicked = [plain_clicks[usable & (survey.clicks.labels == label)] for label in phases]
-    return Explanation(shares, optics, valid, residual, greys - distortion, clicked)
+    return Explanation(shares, optics, valid, residual, clicked)
 
 
 def blurred(images: Tensor, width: float) -> Tensor:

@@ -180,9 +180,9 @@ class Trainer:
             findings += self._edge_notes
             self._faint_biases = np.zeros_like(self._faint_biases)
             self._faint_biases = yield from faint_biases(self.survey, self.model().network, waiting)
-            final = self.model().network
-            findings += yield from check_clicks(self.recipe, self.survey, final, self._taught, waiting)
-            findings += yield from check_unfamiliar(self.recipe, self.survey, final, waiting)
+            final = self.model()
+            findings += yield from check_clicks(self.recipe, self.survey, final.network, self._taught, waiting)
+            findings += yield from check_unfamiliar(self.survey, final, waiting)
         self._findings = findings
         yield Progress("Checking", 1, 1)
 

@@ -27,9 +27,10 @@ from napari_synthseg.workflow.project import Project
 if TYPE_CHECKING:
     from napari_synthseg.networks.model import Model
 
-UNCERTAINTY = 0  # among the maps, whose others are the probabilities of labels 1..K
+UNCERTAINTY, UNFAMILIAR, PROBABILITIES = range(3)  # the places of the maps. Each phase has a probability.
 
 _OPACITY = 0.45
+_MARKS = {"name": "marks", "colors": [(1, 0, 1, 0), (1, 0, 1, 0.5)]}
 _EDGES = {2: 768, 3: 128}  # of a tile: small enough to show soon, large enough that its halo is not most of the work
 _FIRST_LOOK_EDGES = {2: 2048, 3: 400}
 _RIM = 4  # voxels at the faces of a scan, where doubt comes from the missing neighbours and teaches little
@@ -65,9 +66,12 @@ class Segmentation:
     """Those that were finished."""
     tiles: list[Box] = field(default_factory=list)
     doubts: dict[Shape, float] = field(default_factory=dict)
+    unfamiliar: dict[Shape, int] = field(default_factory=dict)
+    """A voxel of each region that is like no clicked phase, and its size. They are found with the maps."""
     complete: bool = False
 
     def fill(self, scan: Volume, project: Project, regions: list[Box], centre: Shape) -> Job[None]:
+        from napari_synthseg.workflow.maps import check_maps, probability_maps
         from napari_synthseg.workflow.segment import TileDone, blank_labels, match_scan, segment_tiles
 
         trained = self.trained
@@ -75,8 +79,9 @@ class Segmentation:
         if trained.match is None or trained.matched_for != self.outlook:
             trained.match = yield from match_scan(scan, model, project.clicks, mask=project.mask(scan))
             trained.matched_for = self.outlook
+        makers = [*check_maps(model).values(), *probability_maps(model).values()]
         if self.labels is None:
-            self.maps = [blank_labels(scan.shape) for _ in range(len(model.phases) + 1 if self.with_maps else 0)]
+            self.maps = [blank_labels(scan.shape) for _ in makers if self.with_maps]
             self.labels = blank_labels(scan.shape)
         for region in regions:
             if self.complete or region in self.regions:
@@ -90,20 +95,24 @@ class Segmentation:
                 nearest_to=centre,
                 edge=_EDGES[model.recipe.dimensions],
                 skip=lambda box, _: box in self.tiles,
-                with_probabilities=True,
+                for_maps=True,
             ):
                 if isinstance(progress, TileDone):
-                    assert progress.probabilities is not None
-                    self._put(progress.box, progress.labels, [progress.uncertainty, *progress.probabilities])
+                    wanted = makers if self.with_maps else [makers[UNCERTAINTY]]
+                    self._put(progress.box, progress.labels, [make(progress) for make in wanted])
                     progress = Filled(progress.stage, progress.done, progress.total)
                 yield progress
             self.regions.append(region)
             self.complete = tuple(span.stop - span.start for span in region) == scan.shape
 
     def _put(self, box: Box, labels: np.ndarray, maps: list[np.ndarray]) -> None:
+        from napari_synthseg.fitting.unfamiliar import regions
+
         self.labels[box] = labels
         for store, values in zip(self.maps, maps, strict=False):
             store[box] = values
+        if self.with_maps:
+            self.unfamiliar = self.unfamiliar | regions(maps[UNFAMILIAR], box)
         doubt = block_reduce(maps[UNCERTAINTY], (1, _DOUBT_EDGE, _DOUBT_EDGE), np.sum)
         worst = np.argsort(doubt, axis=None)[-_DOUBTS_A_TILE:]
         doubts = dict(self.doubts)  # the GUI thread may be reading the old one
@@ -179,6 +188,7 @@ class Segmenting(QObject):
             self.start([self.whole()] if result.complete else list(result.regions))
         else:
             self._place_map()
+            self._session.changed.emit()
 
     def reserve_layer(self) -> None:
         """napari takes a moment to add a layer. That is less jarring as a button is pressed than in mid job."""
@@ -225,6 +235,8 @@ class Segmenting(QObject):
         elif (layer := session.overlays.get("map")) is None or voxels_of(layer) is not result.maps[self.map]:
             data = shaped_for(session.scan, result.maps[self.map])
             options: dict[str, Any] = {"contrast_limits": (0, 255), "colormap": "inferno"}
+            if self.map == UNFAMILIAR:  # marks over the scan, where the others take its place
+                options |= {"colormap": _MARKS}
             session.overlays.add("map", "image", data, name="Map", rgb=False, visible="map" in session.shown, **options)
             self._tell_state()
 
@@ -246,4 +258,5 @@ class Segmenting(QObject):
             layer.metadata[SEPARATE_SLICES] = result.trained.model.recipe.dimensions == 2
             rename(layer, f"Segmentation{state}")
         if (layer := session.overlays.get("map")) is not None and self.map is not None:
-            rename(layer, (f"Probability of {phases[self.map - 1].name}" if self.map else "Uncertainty") + state)
+            names = ["Uncertainty", "Like no phase", *(f"Probability of {phase.name}" for phase in phases)]
+            rename(layer, names[self.map] + state)

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from napari_synthseg.inference.tiles import whole
 from napari_synthseg.networks.model import Model, model_bytes
 from napari_synthseg.progress import Job
 from napari_synthseg.volumes import Box, Volume, write_volume
+from napari_synthseg.workflow.maps import Map
 from napari_synthseg.workflow.segment import CHUNKS, Match, TileDone, labels_of, segment_tiles
 
 
@@ -27,24 +28,24 @@ def segment_to_file(
     edge: int | None = None,
     device: str = "auto",
     scheduler: str | None = None,
-    probabilities: Sequence[PathLike] = (),
+    maps: Mapping[Path, Map] | None = None,
 ) -> Job[None]:
     """Tiles gather in a hidden folder beside the file, which goes once the file is whole.
 
-    `probabilities` names a further file for each phase, in 8 bits with 255 for 1.
+    `maps` names further files, and what each is to hold.
     """
     folder = Path(path).absolute().with_name(f".{Path(path).name}.tiles")
-    settings = model_bytes(model) + repr((scan.shape, views, edge, len(probabilities))).encode()
-    store = _TileStore(folder, scan.shape, len(probabilities), settings)
-    options = {"views": views, "edge": edge, "device": device, "scheduler": scheduler}
-    options["with_probabilities"] = bool(probabilities)
+    maps = maps or {}
+    settings = model_bytes(model) + repr((scan.shape, views, edge, [file.name for file in maps])).encode()
+    store = _TileStore(folder, scan.shape, len(maps), settings)
+    options = {"views": views, "edge": edge, "device": device, "scheduler": scheduler, "for_maps": bool(maps)}
     for progress in segment_tiles(scan, model, match, skip=store.has, **options):  # type: ignore[arg-type]
         if isinstance(progress, TileDone):
-            store.put(progress)
+            store.put(progress, [each(progress) for each in maps.values()])
         yield progress
     labels = labels_of(scan, model, store.labels, whole(scan.shape))
-    for map_path, shares in zip(probabilities, store.maps, strict=True):
-        yield from write_volume(map_path, replace(labels, data=shares, phases=()))
+    for file, values in zip(maps, store.maps, strict=True):
+        yield from write_volume(file, replace(labels, data=values, phases=()))
     yield from write_volume(path, labels)
     shutil.rmtree(folder)
 
@@ -70,11 +71,10 @@ class _TileStore:
         self._expected[receipt] = digest
         return False
 
-    def put(self, tile: TileDone) -> None:
+    def put(self, tile: TileDone, maps: list[np.ndarray]) -> None:
         self.labels[tile.box] = tile.labels
-        if tile.probabilities is not None:
-            for store, shares in zip(self.maps, tile.probabilities, strict=True):
-                store[tile.box] = shares
+        for store, values in zip(self.maps, maps, strict=True):
+            store[tile.box] = values
         receipt = self._receipt(tile.box)
         receipt.write_bytes(self._expected.pop(receipt))
 

@@ -28,7 +28,7 @@ CHUNKS = (8, 256, 256)
 
 _UNCOMPRESSED = 2**28  # voxels
 
-_Task: TypeAlias = tuple[tuple[int, np.ndarray], np.ndarray, Box]  # (index, inside), greys, core
+_Task: TypeAlias = tuple[tuple[int, np.ndarray, np.ndarray | None], np.ndarray, Box]  # note, greys, core
 
 
 class Match(NamedTuple):
@@ -46,14 +46,8 @@ class TileDone(Progress):
     labels: np.ndarray
     probabilities: np.ndarray | None
     """As (phase, z, y, x), with 255 for 1."""
-
-    @property
-    def uncertainty(self) -> np.ndarray:
-        """From 0, where the model is sure, to 255, where its two likeliest phases tie."""
-        assert self.probabilities is not None
-        second, first = np.sort(self.probabilities, axis=0)[-2:]
-        doubt: np.ndarray = (255 - (first - second)) * (self.labels > 0)
-        return doubt
+    greys: np.ndarray | None
+    """As the network saw them. Like the probabilities, they are there only for maps."""
 
 
 def match_scan(
@@ -81,7 +75,7 @@ def segment_tiles(
     nearest_to: Sequence[float] | None = None,
     edge: int | None = None,
     skip: Callable[[Box, np.ndarray], bool] | None = None,
-    with_probabilities: bool = False,
+    for_maps: bool = False,
     device: str = "auto",
     scheduler: str | None = None,
 ) -> Job[None]:
@@ -92,7 +86,7 @@ def segment_tiles(
     if views not in (1, 4):
         raise InputError(f"There can be 1 or 4 views, not {views}.")
     scan, _ = yield from conditioned(scan, model.card.denoise, model.recipe, mask=match.mask)
-    segmenter = Segmenter(model, views, device, with_probabilities)
+    segmenter = Segmenter(model, views, device, for_maps)
     tiles = segmenter.tiles(scan.shape, _within(scan, region), edge)
     if nearest_to is not None:
         tiles.sort(key=lambda tile: _distance(tile, nearest_to))
@@ -102,10 +96,10 @@ def segment_tiles(
     def read() -> Iterator[_Task | Progress]:
         for index, tile in enumerate(tiles):
             greys, inside = yield from _read_tile(scan, tile, match, waiting)
-            yield (index, inside), greys, tile.inner
+            yield (index, inside, greys[tile.inner] if for_maps else None), greys, tile.inner
 
     def known(task: _Task) -> bool:
-        (index, _), greys, _ = task
+        (index, *_), greys, _ = task
         return bool(skip and skip(tiles[index].core, greys))
 
     yield waiting
@@ -115,11 +109,12 @@ def segment_tiles(
             if isinstance(result, Progress):
                 yield waiting
                 continue
-            (index, inside), (labels, shares) = result
+            (index, inside, greys), (labels, shares) = result
             waiting = replace(waiting, done=index + 1)
             shares = None if shares is None else shares * inside
+            box, labels = tiles[index].core, labels * inside
             yield TileDone(
-                "Segmenting", index + 1, len(tiles), box=tiles[index].core, labels=labels * inside, probabilities=shares
+                "Segmenting", index + 1, len(tiles), box=box, labels=labels, probabilities=shares, greys=greys
             )
 
 

@@ -1,18 +1,13 @@
 """Correct: paint where the result is wrong, and refine the model."""
 
-import numpy as np
-
 from napari_synthseg.errors import InputError
-from napari_synthseg.volumes import Shape
 from napari_synthseg.widgets.controls import Note, row
 from napari_synthseg.widgets.phases import Brushes
-from napari_synthseg.widgets.segmentation import Segmentation, Segmenting
+from napari_synthseg.widgets.segmentation import Segmenting
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.steps.step import Step
+from napari_synthseg.widgets.tour import Tour
 from napari_synthseg.widgets.training import Training
-from napari_synthseg.widgets.view import go_to
-
-_SAME_PLACE = 24  # voxels
 
 
 class CorrectStep(Step):
@@ -22,8 +17,7 @@ class CorrectStep(Step):
     def __init__(self, session: Session, training: Training, segmenting: Segmenting) -> None:
         super().__init__(session)
         self._training, self._segmenting = training, segmenting
-        self._visited: list[Shape] = []
-        self._toured: Segmentation | None = None
+        self._tour = Tour(session, "doubtful place", width=72)
         self.brushes = Brushes(session, "corrections")
         self.doubt = self.button("Go to the least certain place", self._next_doubt, "Press again for the next one")
         self.refine = self.button("Refine", self._refine, "Train the model a little further, on your strokes")
@@ -65,15 +59,5 @@ class CorrectStep(Step):
         self._training.refine()
 
     def _next_doubt(self) -> None:
-        session, result = self.session, self._segmenting.current()
-        if result is not self._toured:
-            self._toured, self._visited = result, []
-        doubts = result.doubts if result else {}
-        for place in sorted(doubts, key=doubts.__getitem__, reverse=True):
-            if all(np.linalg.norm(np.subtract(place, seen)) > _SAME_PLACE for seen in self._visited):
-                self._visited.append(place)
-                go_to(session.viewer, session.scan, place, width=72)
-                session.activity.say(f"Doubtful place {len(self._visited)} is in the middle of the view.")
-                return
-        self._visited = []
-        session.activity.say("Those were all the doubtful places in what has been segmented.")
+        if result := self._segmenting.current():
+            self._tour.go_on(result, result.doubts)

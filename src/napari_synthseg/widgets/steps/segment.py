@@ -12,13 +12,18 @@ from napari_synthseg.widgets.controls import Choice, Fold, Note, row
 from napari_synthseg.widgets.forms import fields_of
 from napari_synthseg.widgets.layers import add_layer_data
 from napari_synthseg.widgets.legend import Legend
-from napari_synthseg.widgets.segmentation import UNCERTAINTY, Segmenting
+from napari_synthseg.widgets.segmentation import PROBABILITIES, UNCERTAINTY, UNFAMILIAR, Segmenting
 from napari_synthseg.widgets.session import Session
 from napari_synthseg.widgets.steps.step import Step
+from napari_synthseg.widgets.tour import Tour
 from napari_synthseg.widgets.view import region_in_view
 from napari_synthseg.workflow.project import Choices
 
 _VIEWS = (("four, and average (MultiView)", 4), ("one, which is faster (SingleView)", 1))
+_UNFAMILIAR = (
+    "No region of the result has a grey far from those of all the phases.",
+    "The regions in magenta resemble no clicked phase. If a phase is missing, add it and click on it.",
+)
 
 
 def _in_eight_bits(scan: Volume, name: str) -> Job[LayerData]:
@@ -46,6 +51,8 @@ class SegmentStep(Step):
         self.legend, self.excluded = Legend(), Note()
         self.maps = Choice(tip="Bright is uncertain, or likely. Each map is a layer of its own.")
         self.maps.activated.connect(self._on_map)
+        self.unfamiliar, self._tour = Note(), Tour(session, "unfamiliar region", width=256)
+        self.next_region = self.button("Go to the largest region", self._next_region, "Press again for the next one")
         self.views = Choice(_VIEWS, fields_of(Choices)["views"]["description"])
         self.views.activated.connect(self._on_views)
         self.eight_bits = self.button(
@@ -59,6 +66,8 @@ class SegmentStep(Step):
             self.legend,
             self.excluded,
             row("Show", self.maps),
+            self.unfamiliar,
+            self.next_region,
             self.advanced,
         )
 
@@ -85,14 +94,23 @@ class SegmentStep(Step):
         self.this_slice.setVisible(session.scan.ndim == 3)
         phases = result.trained.model.phases if result else ()
         self.legend.show_keys(phases)
-        probabilities = [(f"the probability of {key.name}", label) for label, key in enumerate(phases, start=1)]
-        self.maps.offer([("the phases", None), ("the uncertainty", UNCERTAINTY), *probabilities])
+        checks = ("the uncertainty", UNCERTAINTY), ("what is like no phase", UNFAMILIAR)
+        probabilities = [(f"the probability of {key.name}", place) for place, key in enumerate(phases, PROBABILITIES)]
+        self.maps.offer([("the phases", None), *checks, *probabilities])
         self.maps.show_value(self._segmenting.map)
         self.maps.setEnabled(not session.activity.busy)
         self.eight_bits.setEnabled(not session.activity.busy)
         self.views.show_value(session.work.choices.views)
         outside = result.trained.match.mask.excluded if result and result.trained.match else 0
         self.excluded.tell(f"{outside:.1%} of the scan is outside the sample, and has no phase." if outside else "")
+        searched = self._segmenting.map == UNFAMILIAR and result and result.with_maps and not session.activity.busy
+        found = bool(searched and result and result.unfamiliar)
+        self.unfamiliar.tell(_UNFAMILIAR[found] if searched else "", warning=found)
+        self.next_region.setVisible(found)
+
+    def _next_region(self) -> None:
+        if result := self.session.work.result:
+            self._tour.go_on(result, result.unfamiliar)
 
     def _segment_region(self) -> None:
         session = self.session
