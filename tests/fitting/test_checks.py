@@ -54,6 +54,13 @@ def test_a_phase_between_two_greys_is_marked_but_not_edges_shading_or_the_surfac
     assert np.abs(np.subtract(point[1:], (1105.5, 65.5))).max() < 2 and 60 < size / depth <= 144
 
 
+def test_a_wide_forgotten_phase_does_not_pass_for_shading(discs_result):
+    card, image = discs_result.model.card, np.random.default_rng(0).normal(110, 6, (1, 300, 300))
+    image[:, 80:220, 80:220] += 140
+    marked = unfamiliar(card.grey_scale.apply(image), np.ones(image.shape, np.uint8), card)
+    assert marked[:, 82:218, 82:218].all() and marked.sum() <= 142**2
+
+
 def with_matrix_grey(recipe, grey):
     return recipe.model_copy(
         update={"phases": (recipe.phases[0].model_copy(update={"grey": (grey,)}), *recipe.phases[1:])}

@@ -12,7 +12,7 @@ from napari_synthseg.networks.model import Card
 from napari_synthseg.volumes import Box, Shape
 
 _STRANGE = 5.0  # robust deviations of the smoothed residual
-_CONTRAST = 0.25  # of the range of the phases' greys
+_CONTRAST = 0.75  # deviations of the scan's greys: the least that counts, however clean the scan
 _USUAL = (0.1, 0.9)  # quantiles of a phase's greys. The fit puts a forgotten phase into the tails.
 _LEAST = 30  # voxels
 _JOINED = np.ones((3, 3, 3))
@@ -34,7 +34,8 @@ def unfamiliar(greys: np.ndarray, labels: np.ndarray, card: Card) -> np.ndarray:
     optics = Optics(np.median(shades, axis=1), float(looks.blur[0]), looks.fringes[0], looks.own_fringes[0])
     smooth, fringes = ideal_image(torch.stack([phases == label + 1 for label in range(len(shades))]).float(), optics)
     left = scan - smooth - fringes
-    left -= local_mean(left, inside, SHADING)
+    deepest = _CONTRAST + 3 * float(looks.noise[0, -1])  # or a wide region would pass for shading
+    left -= local_mean(left.clamp(-deepest, deepest), inside, SHADING)
 
     def smoothed(values: Tensor, width: float) -> np.ndarray:
         return blurred(values, width)[0][core].numpy()
@@ -44,12 +45,12 @@ def unfamiliar(greys: np.ndarray, labels: np.ndarray, card: Card) -> np.ndarray:
     if strange.any():
         usual = np.quantile(shades, _USUAL, axis=1)
         noise = 1.48 * np.median(residual[strange][::7])
-        tolerance = max(_STRANGE * noise, _CONTRAST * np.ptp(usual))
+        tolerance = max(_STRANGE * noise, _CONTRAST)
         # The residual is small on ordinary edges, whose greys also lie between those of the phases.
-        # Fringes differ from edge to edge by as much as their own strength.
-        strange &= residual > tolerance + smoothed(fringes.abs(), _NEAR)
+        strange &= residual > tolerance
         for low, high in usual.T:
-            strange &= (plain < low - tolerance) | (plain > high + tolerance)
+            reach = max(tolerance, high - low)
+            strange &= (plain < low - reach) | (plain > high + reach)
     pieces, _ = ndimage.label(strange, _JOINED)
     large: np.ndarray = strange & (np.bincount(pieces.ravel()) >= _LEAST)[pieces]
     return large
