@@ -48,6 +48,8 @@ def test_tiles_leave_no_seam_and_start_at_the_place_in_view(discs, model, match,
 
 def test_uncertainty_is_high_on_edges(discs, model, match):
     (tile,) = tiles_of(segment_tiles(discs.scan, model, match, for_maps=True))
+    second, first = np.sort(tile.probabilities, axis=0)[-2:]
+    np.testing.assert_array_equal(uncertainty(tile), 255 - (first - second))
     wrong = tile.labels != discs.truth.read()
     assert uncertainty(tile)[wrong].mean() > 5 * uncertainty(tile)[~wrong].mean()
 

@@ -10,13 +10,15 @@ import numpy as np
 
 from napari_synthseg.files import PathLike
 from napari_synthseg.fitting.unfamiliar import unfamiliar
-from napari_synthseg.inference.tiles import whole
+from napari_synthseg.inference.tiles import plan_tiles, whole
 from napari_synthseg.networks.model import Model
 from napari_synthseg.progress import Job
 from napari_synthseg.volumes import Volume
 from napari_synthseg.workflow.segment import Match, TileDone, blank_labels, labels_of, segment_tiles
 
 Map: TypeAlias = Callable[[TileDone], np.ndarray]
+
+_PART = {2: 768, 3: 128}  # the edge of what is searched at once. A whole tile would take gigabytes.
 
 
 def probability_maps(model: Model) -> dict[str, Map]:
@@ -55,7 +57,9 @@ def make_maps(
 def uncertainty(tile: TileDone) -> np.ndarray:
     """From 0, where the model is sure, to 255, where its two likeliest phases tie."""
     assert tile.probabilities is not None
-    second, first = np.sort(tile.probabilities, axis=0)[-2:]
+    first = second = np.zeros_like(tile.labels)
+    for shares in tile.probabilities:  # many times faster than sorting
+        first, second = np.maximum(first, shares), np.maximum(second, np.minimum(first, shares))
     doubt: np.ndarray = (255 - (first - second)) * (tile.labels > 0)
     return doubt
 
@@ -68,4 +72,9 @@ def _probability(index: int, tile: TileDone) -> np.ndarray:
 
 def _unfamiliar(model: Model, tile: TileDone) -> np.ndarray:
     assert tile.greys is not None
-    return np.where(unfamiliar(tile.greys, tile.labels, model.card), np.uint8(255), np.uint8(0))
+    depth, height, width = tile.labels.shape
+    shape, edge = (depth, height, width), model.network.along_axes(_PART[model.recipe.dimensions])
+    marked = np.zeros(shape, np.uint8)
+    for part, _ in plan_tiles(shape, whole(shape), edge=edge, halo=(0, 0, 0), stride=(1, 1, 1)):
+        marked[part][unfamiliar(tile.greys[part], tile.labels[part], model.card)] = 255
+    return marked
