@@ -56,11 +56,11 @@ def test_refining_follows_strokes_and_leaves_the_old_model_alone(discs, discs_re
     strokes[0, 118:122, 30:120] = 1
     clicks = [click for click in discs.clicks if abs(click.y - 120) > 6]
     before = model_bytes(discs_result.model)
-    with briefly(80):
+    with briefly(160):
         refined = synthseg.refine(discs_result.model, image, clicks, strokes)
     old, new = (synthseg.segment(image, model).read() for model in (discs_result.model, refined))
     unpainted = np.s_[0, 118:122, 130:220]
-    assert np.mean(old[unpainted] == 1) < 0.3 and np.mean(new[unpainted] == 1) > 0.7
+    assert np.mean(old[unpainted] == 1) < 0.3 and np.mean(new[unpainted] == 1) > 0.95
     assert synthseg.score(new[:, :100], discs.truth.read()[:, :100]).mean_dice > 0.95
     assert model_bytes(discs_result.model) == before
 
