@@ -1,8 +1,5 @@
 """These need CUDA, and neither napari nor a display."""
 
-import copy
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -39,8 +36,7 @@ def in_float32(model, greys):
     """Four views on the CPU."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(streamed, "inference_type", lambda device: torch.float32)
-        on_cpu = replace(model, network=copy.deepcopy(model.network))
-        return Segmenter(on_cpu, device="cpu")(greys, whole(greys.shape)).labels
+        return Segmenter(model, device="cpu")(greys, whole(greys.shape)).labels
 
 
 def test_a_model_trained_on_the_gpu_segments(scan, model):
@@ -53,13 +49,17 @@ def test_tiles_written_to_a_file_agree_with_float32(tmp_path, scan, model, in_fl
     assert np.mean(synthseg.read_volume(tmp_path / "labels.tif").read() == in_float32) >= 0.999
 
 
+def test_segmenting_leaves_a_model_on_its_device(model, greys):
+    Segmenter(model, views=1, device="cpu")(greys, whole(greys.shape))
+    assert all(weight.is_cuda for weight in model.network.parameters())
+
+
 def test_the_host_waits_for_nothing_but_the_upload(model, greys):
-    network = model.network.place(torch.device("cuda"))
-    probabilities(network, greys, views=4, summary=winners)  # cuDNN sets itself up
+    probabilities(model.network, greys, views=4, summary=winners)  # cuDNN sets itself up
     torch.cuda.set_sync_debug_mode("warn")
     try:
         with pytest.warns(UserWarning) as waits:
-            probabilities(network, greys, views=4, summary=winners)
+            probabilities(model.network, greys, views=4, summary=winners)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert sum("called a synchronizing" in str(wait.message) for wait in waits) == 1

@@ -1,6 +1,8 @@
 """The function that turns one tile of greys into labels, wherever it runs."""
 
+import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from napari_synthseg.inference.tiles import Tile, box_shape, plan_tiles, relativ
 from napari_synthseg.inference.views import probabilities, strides, winners
 from napari_synthseg.networks.device import choose_device
 from napari_synthseg.networks.model import Model
+from napari_synthseg.networks.network import Network
 from napari_synthseg.volumes import Box, Shape
 
 _EDGES = {2: 1536, 3: 256}  # of a core. Longer ones would save little halo, and the greys of three tiles are in memory.
@@ -48,13 +51,18 @@ class Segmenter:
         values = self._bytes(greys, core)
         return TileResult(values[0], values[1:] if self.with_probabilities else None)
 
+    @cached_property
+    def _network(self) -> Network:
+        """A copy, since the caller's model may be in use on another device."""
+        return copy.deepcopy(self.model.network).place(choose_device(self.device))
+
     def _summary(self, shares: torch.Tensor) -> torch.Tensor:
         labels = winners(shares)
         return torch.cat([labels, (shares * 255).round_().byte()]) if self.with_probabilities else labels
 
     def _bytes(self, greys: np.ndarray, core: Box) -> np.ndarray:
         """The labels, and then any probabilities. Only these leave the device."""
-        network, square = self.model.network.place(choose_device(self.device)), self.model.recipe.square_pixels
+        network, square = self._network, self.model.recipe.square_pixels
         try:
             values = probabilities(
                 network, greys, views=self.views, square_pixels=square, core=core, summary=self._summary
