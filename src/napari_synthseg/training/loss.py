@@ -1,4 +1,4 @@
-"""What training minimises."""
+"""What training minimises. Neither loss waits for a value from the device, so a GPU can replay them."""
 
 import torch
 from torch import Tensor
@@ -13,15 +13,14 @@ def dense_loss(logits: Tensor, targets: Tensor) -> Tensor:
     phases = logits.shape[1]
     logs = logits.flatten(2).log_softmax(1, dtype=torch.float32)
     own, targets = logs.gather(1, targets.flatten(1)[:, None]).flatten(), targets.flatten()
-    hits = torch.zeros(phases, device=logits.device).scatter_add(0, targets, own.exp())
-    sizes = torch.bincount(targets, minlength=phases) + logs.exp().sum((0, 2))
+    hits, counts = (logs.new_zeros(phases).scatter_add(0, targets, each) for each in (own.exp(), torch.ones_like(own)))
+    sizes = counts + logs.exp().sum((0, 2))
     loss: Tensor = _DICE_WEIGHT * (1 - (2 * hits + _SMOOTHING) / (sizes + _SMOOTHING)).mean() - own.mean()
     return loss
 
 
 def marked_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy on the marked voxels, with every patch counting alike. Labels are 1..K, and 0 is unmarked."""
-    image, z, y, x = labels.nonzero(as_tuple=True)
-    targets = labels[image, z, y, x].long() - 1
-    losses = functional.cross_entropy(logits[image, :, z, y, x].float(), targets, reduction="none")
-    return (losses / torch.bincount(image, minlength=len(labels))[image]).sum() / len(labels)
+    targets = labels.flatten(1).long() - 1
+    losses = functional.cross_entropy(logits.flatten(2).float(), targets, ignore_index=-1, reduction="none")
+    return (losses.sum(1) / (targets >= 0).sum(1).clamp(min=1)).mean()
