@@ -16,7 +16,8 @@ from napari_synthseg.recipe.method import Architecture
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("case", type=Path)
-    parser.add_argument("--networks", nargs="+", choices=get_args(Architecture), default=get_args(Architecture))
+    networks = get_args(Architecture.__value__)
+    parser.add_argument("--networks", nargs="+", choices=networks, default=networks)
     parser.add_argument("--effort", default="quick")
     parser.add_argument("--fraction", type=float, default=0.0005)
     parser.add_argument("--seed", type=int, default=0)

@@ -153,7 +153,7 @@ def patch_time(case: Path, device: str) -> tuple[float, float]:
     return sum(patches) / len(steps), sum(steps) / len(steps)
 
 
-def _trainer(case: Path, effort: Any, device: str) -> "Trainer":
+def _trainer(case: Path, effort: Any, device: str) -> Trainer:
     import napari_synthseg as synthseg
     from napari_synthseg.progress import finish
     from napari_synthseg.recipe import read_clicks

@@ -59,10 +59,10 @@ def pack(edge: int, threads: int) -> tuple[float, list[float]]:
 
     porespy.settings.ncores = threads
 
-    def fibres(side: int, radius: int, count: int) -> "np.ndarray":
+    def fibres(side: int, radius: int, count: int) -> np.ndarray:
         return ~porespy.generators.cylinders([side] * 3, radius, count, phi_max=90, theta_max=90, seed=0)
 
-    def spheres(taken: "np.ndarray", radius: int) -> "np.ndarray":
+    def spheres(taken: np.ndarray, radius: int) -> np.ndarray:
         return porespy.generators.random_spheres(im=taken, r=radius - 1, phi=SPHERES, edges="extended", seed=0)
 
     guess = math.ceil(FIBRES * edge**2 / (math.pi * FIBRE_RADIUS**2))
@@ -194,7 +194,7 @@ def train(case: Path, minutes: float, tuning: Tuning) -> tuple[float, int]:
     return max(dice(None), dice(_NON_LOCAL_MEANS)), steps
 
 
-def _monai_labels(network: Any, greys: "np.ndarray", views: int, tuning: Tuning) -> "np.ndarray":
+def _monai_labels(network: Any, greys: np.ndarray, views: int, tuning: Tuning) -> np.ndarray:
     """Views are averaged window by window, and labels taken slice by slice, which needs the least memory."""
     import torch
     from monai.inferers import sliding_window_inference

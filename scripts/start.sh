@@ -3,8 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-[ -x .venv/bin/pip ] || python3 -m venv .venv
-.venv/bin/pip install --quiet --constraint constraints.txt ".[all]"
+bash scripts/venv.sh
+.venv/bin/pip install --quiet ".[all]"
 
 if [ "$(uname)" = Darwin ] || [ -n "${DISPLAY:-}${WAYLAND_DISPLAY:-}" ]; then
   bash scripts/system-libraries.sh

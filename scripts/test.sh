@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 bash scripts/system-libraries.sh xvfb xauth
-[ -x .venv/bin/pip ] || python3 -m venv .venv
+bash scripts/venv.sh
 .venv/bin/pip install --quiet tox
 
 screen=()

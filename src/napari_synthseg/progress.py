@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -16,10 +13,10 @@ class Progress:
     total: int = 1
 
 
-Job: TypeAlias = Generator[Progress, None, T]
+type Job[T] = Generator[Progress, None, T]
 
 
-def finish(job: Job[T], report: Callable[[Progress], object] | None = None) -> T:
+def finish[T](job: Job[T], report: Callable[[Progress], object] | None = None) -> T:
     """Run a job to its end and return its result."""
     try:
         while True:

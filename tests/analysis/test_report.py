@@ -22,7 +22,7 @@ NAMES = ("=1+1", "<b>$\\bad$ & α</b>", "_pore")
 def labels():
     voxels = np.ones((12, 30, 40), np.uint8)
     voxels[3:9, 5:9, 5:35], voxels[4:8, 15:25, 10:20] = 2, 3
-    return Volume(voxels, (2, 2, 2), tuple(map(PhaseKey, NAMES, ("#e69f00", "#56b4e9", "#009e73"))))
+    return Volume(voxels, (2, 2, 2), tuple(map(PhaseKey, NAMES, ("#e69f00", "#56b4e9", "#009e73"), strict=True)))
 
 
 @pytest.fixture(scope="module")

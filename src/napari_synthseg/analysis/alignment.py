@@ -59,7 +59,7 @@ class _Density:
         values: np.ndarray = ndimage.map_coordinates(self.values, self.index(places).T, float, order=1)
         return values
 
-    def blurred(self, length: float) -> "_Density":
+    def blurred(self, length: float) -> _Density:
         return replace(self, values=ndimage.gaussian_filter(self.values, length / self.spacing))
 
 

@@ -3,14 +3,14 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.volumes.volume import Box, Shape, Triple, Volume
 
-Zero: TypeAlias = Literal["outside", "phase"]
+type Zero = Literal["outside", "phase"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,6 @@
 """What the API takes for a volume."""
 
 import os
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.files import PathLike
 from napari_synthseg.volumes import Volume, read_volume
 
-VolumeLike: TypeAlias = Volume | np.ndarray | PathLike
+type VolumeLike = Volume | np.ndarray | PathLike
 
 
 def as_volume(source: VolumeLike) -> Volume:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -24,9 +23,9 @@ from napari_synthseg.workflow.maps import check_maps, make_maps, probability_map
 from napari_synthseg.workflow.table import table_two
 from napari_synthseg.workflow.train import prepare_refinement, prepare_training
 
-RecipeLike: TypeAlias = Recipe | PathLike
-ClicksLike: TypeAlias = Sequence[Click] | PathLike
-Report: TypeAlias = Callable[[Progress], object] | None
+type RecipeLike = Recipe | PathLike
+type ClicksLike = Sequence[Click] | PathLike
+type Report = Callable[[Progress], object] | None
 
 
 def run(

@@ -1,7 +1,7 @@
 """Progress bars and messages. They go to standard error, which leaves standard output to results."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from rich import progress as bars
 from rich.console import Console
@@ -11,13 +11,12 @@ from napari_synthseg.progress import Job, Progress, finish
 if TYPE_CHECKING:
     from napari_synthseg.fitting.findings import Finding
 
-T = TypeVar("T")
 
 # Without markup, a phase called "[bold]" stays text.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def with_progress(job: Job[T]) -> T:
+def with_progress[T](job: Job[T]) -> T:
     """Run a job with one bar for each of its stages."""
     columns = (
         bars.TextColumn("{task.description}", markup=False),
@@ -36,6 +35,6 @@ def with_progress(job: Job[T]) -> T:
         return finish(job, show)
 
 
-def tell_findings(findings: Iterable["Finding"]) -> None:
+def tell_findings(findings: Iterable[Finding]) -> None:
     for finding in findings:
         console.print(f"Check: {finding.message}" if finding.warning else finding.message)

@@ -151,7 +151,7 @@ def series(
     _print(f"Against {found.reference}", readable(found.table.filter(columns), found.specimen, verbatim=own))
 
 
-def _settings(zero: ZeroChoice | None, voxel_size: str | None, **others: Any) -> "MeasureSettings":
+def _settings(zero: ZeroChoice | None, voxel_size: str | None, **others: Any) -> MeasureSettings:
     from napari_synthseg.analysis.settings import MeasureSettings, parse_voxel_size
 
     return MeasureSettings.of(zero=zero and zero.value, voxel_size=parse_voxel_size(voxel_size or ""), **others)
@@ -167,14 +167,14 @@ def _check_report(out: Path | None, inputs: list[Path], **extras: Path | None) -
         raise InputError(f"--{unused[0]} is for the report. Name a folder for that with --out.")
 
 
-def _announce_memory(labels: "Volume", settings: "MeasureSettings") -> None:
+def _announce_memory(labels: Volume, settings: MeasureSettings) -> None:
     from napari_synthseg.analysis.memory import memory_need
 
     if (need := memory_need(labels, settings)) and not need.region:
         console.print(f"{need} With --region, only a part is measured.")
 
 
-def _print_measurements(found: "Measurements", chosen: "pd.DataFrame | None", *, as_json: bool) -> None:
+def _print_measurements(found: Measurements, chosen: pd.DataFrame | None, *, as_json: bool) -> None:
     from napari_synthseg.analysis.measurements import records
     from napari_synthseg.analysis.tables import by_phase, readable
 
@@ -190,5 +190,5 @@ def _print_measurements(found: "Measurements", chosen: "pd.DataFrame | None", *,
         _print(f"Objects chosen: {len(chosen):,}. The largest", readable(largest, found.specimen))
 
 
-def _print(title: str, table: "pd.DataFrame") -> None:
+def _print(title: str, table: pd.DataFrame) -> None:
     print_table(title, list(table.columns), table.to_numpy().tolist())

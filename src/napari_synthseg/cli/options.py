@@ -62,19 +62,19 @@ Geometry = Annotated[
 ]
 
 
-def load_clicks(path: Path | None, recipe: "Recipe") -> "list[Click]":
+def load_clicks(path: Path | None, recipe: Recipe) -> list[Click]:
     from napari_synthseg.recipe import read_clicks
 
     return read_clicks(path, recipe.names) if path else []
 
 
-def load_volume(path: Path | None) -> "Volume | None":
+def load_volume(path: Path | None) -> Volume | None:
     from napari_synthseg.volumes import read_volume
 
     return read_volume(path) if path else None
 
 
-def load_mask(choice: str, scan: "Volume | None") -> "SampleMask | None":
+def load_mask(choice: str, scan: Volume | None) -> SampleMask | None:
     """None leaves the mask to be found, once the clicks are known."""
     from napari_synthseg.volumes import mask, read_volume
 

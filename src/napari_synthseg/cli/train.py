@@ -86,7 +86,7 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
     check_writable(out)
 
 
-def _finish(trainer: "AnyTrainer", out: Path) -> None:
+def _finish(trainer: AnyTrainer, out: Path) -> None:
     from napari_synthseg.networks.model import write_model
 
     write_model(out, with_progress(trainer.run()))

@@ -25,13 +25,13 @@ class Marks:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Marks":
+    def __getitem__(self, chosen: np.ndarray) -> Marks:
         return Marks(self.points[chosen], self.labels[chosen])
 
-    def __add__(self, other: "Marks") -> "Marks":
+    def __add__(self, other: Marks) -> Marks:
         return Marks(np.concatenate([self.points, other.points]), np.concatenate([self.labels, other.labels]))
 
-    def sample(self, count: int, rng: np.random.Generator) -> "Marks":
+    def sample(self, count: int, rng: np.random.Generator) -> Marks:
         """At most `count` marks of each phase."""
         chosen = [rng.permutation(np.flatnonzero(self.labels == label))[:count] for label in np.unique(self.labels)]
         return self[np.sort(np.concatenate([np.zeros(0, dtype=int), *chosen]))]

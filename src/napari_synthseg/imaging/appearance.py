@@ -54,7 +54,7 @@ class Appearance:
     shift: np.ndarray  # (image, 3): how far the voxel grid lies off the phase map's, in voxels
 
     @classmethod
-    def of(cls, recipe: Recipe, scale: GreyScale) -> "Appearance":
+    def of(cls, recipe: Recipe, scale: GreyScale) -> Appearance:
         """A batch of one, exactly as the recipe has it."""
         recipe = with_plain_looks(recipe)
         phases, imaging = recipe.phases, recipe.imaging
@@ -84,7 +84,7 @@ class Appearance:
         }
         return cls(**{name: np.array([value], dtype=np.float32) for name, value in row.items()})
 
-    def repeated(self, count: int) -> "Appearance":
+    def repeated(self, count: int) -> Appearance:
         return Appearance(*(getattr(self, field.name).repeat(count, axis=0) for field in fields(self)))
 
 

@@ -15,7 +15,7 @@ class GreyScale(NamedTuple):
     width: float = 1.0
 
     @classmethod
-    def of(cls, greys: np.ndarray) -> "GreyScale":
+    def of(cls, greys: np.ndarray) -> GreyScale:
         """The median and the deviation, with the extremes cut so that a few wild voxels do not count."""
         low, centre, high = np.quantile(greys.astype(np.float64), [0.001, 0.5, 0.999])
         return cls(float(centre), float(np.clip(greys, low, high).std() or greys.std(dtype=np.float64) or 1))

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 SLAB = 16  # slices
-Slabs: TypeAlias = Callable[[int], Tensor]
+type Slabs = Callable[[int], Tensor]
 """Gives the slab of a volume that has this number."""
 
 _ROWS = 32  # of a matrix at a time: more would multiply mostly zeros

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +13,8 @@ from napari_synthseg.networks.device import choose_device
 from napari_synthseg.progress import Progress
 from napari_synthseg.volumes import Box
 
-Note = TypeVar("Note")
-Item = TypeVar("Item", bound=tuple[Any, ...] | Progress)
 
-
-def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
+def ahead[Item: tuple[Any, ...] | Progress](items: Iterable[Item]) -> Generator[Item]:
     """Make each item in another thread, while the one before it is in use. Closing does not wait for that thread."""
     source, thread = iter(items), ThreadPoolExecutor(1)
     try:
@@ -29,9 +26,9 @@ def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
         thread.shutdown(wait=False)
 
 
-def run_tiles(
+def run_tiles[Note](
     segmenter: Segmenter, tasks: Iterable[tuple[Note, np.ndarray, Box] | Progress], scheduler: str | None = None
-) -> Generator[tuple[Note, TileResult] | Progress, None, None]:
+) -> Generator[tuple[Note, TileResult] | Progress]:
     """Each task is a note to hand back, greys and their core. Tasks are drawn only as fast as they are done.
 
     Progress among the tasks is passed on, so that the caller can stop while a tile is being read.

@@ -75,7 +75,7 @@ class Model:
 
 
 def phase_keys(recipe: Recipe) -> tuple[PhaseKey, ...]:
-    return tuple(map(PhaseKey, recipe.names, recipe.colours))
+    return tuple(map(PhaseKey, recipe.names, recipe.colours, strict=True))
 
 
 def model_bytes(model: Model) -> bytes:

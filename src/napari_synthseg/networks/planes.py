@@ -1,11 +1,10 @@
 """A layer's output that is computed as it is asked for, a few planes at a time, and forgotten once it is used."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 from torch import Tensor
 
-Spans: TypeAlias = tuple[range, ...]
+type Spans = tuple[range, ...]
 """A box on a layer's grid. It may reach beyond the grid."""
 
 

@@ -27,7 +27,7 @@ class SingleUNet(Network):
         inputs = [widths[0], *widths[:-1]]
         joined = [before + after for before, after in zip(inputs, widths, strict=True)]
         self.stem = layer(1, widths[0])
-        self.encode = nn.ModuleList(map(layer, inputs, widths))
+        self.encode = nn.ModuleList(map(layer, inputs, widths, strict=True))
         self.bottom = layer(widths[-1], inputs[-1])
         self.narrow = nn.ModuleList(convolution(*pair, 1) for pair in zip(joined[1:], inputs[:-1], strict=True))
         self.decode = nn.ModuleList(layer(width, width) for width in inputs[:-1])

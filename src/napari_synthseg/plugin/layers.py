@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from napari.utils.colormaps import DirectLabelColormap
@@ -12,7 +12,7 @@ from napari_synthseg.volumes import PhaseKey, Volume, units
 from napari_synthseg.volumes.lazy import LazyArray
 from napari_synthseg.volumes.survey import read_slice, survey_slices
 
-LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
+type LayerData = tuple[Any, dict[str, Any], str]
 
 PHASES = "phases"  # in a layer's metadata: the PhaseKey of labels 1..K
 SEPARATE_SLICES = "separate_slices"

@@ -36,13 +36,13 @@ def _composite(dimensions: int) -> list[LayerData]:
     return _layers(sample(dimensions), "Composite")
 
 
-def _wood(season: "Season") -> list[LayerData]:
+def _wood(season: Season) -> list[LayerData]:
     from napari_synthseg.samples.wood import simulated_wood
 
     return _layers(simulated_wood(season), f"Simulated {season}wood")
 
 
-def _layers(sample: "Sample", name: str) -> list[LayerData]:
+def _layers(sample: Sample, name: str) -> list[LayerData]:
     scan, recipe, clicks, truth = sample
     image, known = layer_data(scan, name), layer_data(truth, "Known truth")
     image[1]["metadata"][RECIPE] = recipe

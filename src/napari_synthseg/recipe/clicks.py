@@ -101,5 +101,5 @@ def _whole_number(row: dict[str, str], column: str) -> int:
         raise ValueError(f"{column} is {text!r}, where the comma could mark thousands or decimals; leave it out")
     try:
         return round(float(text.replace(",", ".")))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(f"{column} is {text!r}, which is not a number") from None

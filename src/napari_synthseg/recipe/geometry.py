@@ -1,7 +1,7 @@
 """The shape, size and arrangement of one phase."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -10,11 +10,11 @@ from napari_synthseg.recipe.table import Table
 
 MAX_LENGTH = 100_000
 
-ShapeName: TypeAlias = Literal[
+type ShapeName = Literal[
     "matrix", "fibre", "sphere", "particle", "platelet", "dendrite", "blob", "grain", "cell", "crack"
 ]
-Orientation: TypeAlias = Literal["x", "y", "z", "xy", "xz", "yz"]
-Variant: TypeAlias = Literal["branched", "alpha-shape", "wood", "closed-foam", "open-foam"]
+type Orientation = Literal["x", "y", "z", "xy", "xz", "yz"]
+type Variant = Literal["branched", "alpha-shape", "wood", "closed-foam", "open-foam"]
 
 VARIANTS: dict[ShapeName, tuple[Variant, ...]] = {
     "dendrite": ("branched", "alpha-shape"),
@@ -30,15 +30,13 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
     return min(pair), max(pair)
 
 
-Length: TypeAlias = Annotated[float, Field(gt=0, le=MAX_LENGTH)]
-Range: TypeAlias = Annotated[tuple[Length, Length], BeforeValidator(_as_pair), AfterValidator(_ascending)]
-Ratio: TypeAlias = Annotated[float, Field(ge=1, le=100)]
-Ratios: TypeAlias = Annotated[tuple[Ratio, Ratio], BeforeValidator(_as_pair), AfterValidator(_ascending)]
-Points: TypeAlias = Annotated[int, Field(ge=6, le=200)]
-PointRange: TypeAlias = Annotated[tuple[Points, Points], BeforeValidator(_as_pair), AfterValidator(_ascending)]
-Names: TypeAlias = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
-]
+type Length = Annotated[float, Field(gt=0, le=MAX_LENGTH)]
+type Range = Annotated[tuple[Length, Length], BeforeValidator(_as_pair), AfterValidator(_ascending)]
+type Ratio = Annotated[float, Field(ge=1, le=100)]
+type Ratios = Annotated[tuple[Ratio, Ratio], BeforeValidator(_as_pair), AfterValidator(_ascending)]
+type Points = Annotated[int, Field(ge=6, le=200)]
+type PointRange = Annotated[tuple[Points, Points], BeforeValidator(_as_pair), AfterValidator(_ascending)]
+type Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 
 
 class Geometry(Table):
@@ -123,14 +121,14 @@ TYPICAL: dict[ShapeName, Typical] = {
 TYPICAL_COATING = Typical((2, 4), 0.05, 7)
 ROOM_FOR_GUESSES = 0.85  # the most that typical fractions take of what the given ones leave, so that a matrix remains
 
-AnyGeometry = TypeVar("AnyGeometry", bound=Geometry)
-
 
 def _typical(phase: Geometry) -> Typical:
     return TYPICAL_COATING if phase.coats else TYPICAL[phase.shape]
 
 
-def with_defaults(phases: Sequence[AnyGeometry], *, voxel_size: float = 1.0) -> list[AnyGeometry]:
+def with_defaults[AnyGeometry: Geometry](
+    phases: Sequence[AnyGeometry], *, voxel_size: float = 1.0
+) -> list[AnyGeometry]:
     """Give every phase a fraction, and every phase but the matrix a size and a priority.
 
     `voxel_size` is in the recipe's unit. The matrix's fraction becomes what the others leave.

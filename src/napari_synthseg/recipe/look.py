@@ -1,6 +1,6 @@
 """How phases and the scanner look. Greys are in the scan's own units, and lengths here are always in voxels."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -19,9 +19,9 @@ def _as_list(value: Any) -> Any:
     return (value,) if isinstance(value, int | float) else value
 
 
-Deviation: TypeAlias = Annotated[float, Field(ge=0)]
-Numbers: TypeAlias = Annotated[tuple[float, ...], BeforeValidator(_as_list)]
-Deviations: TypeAlias = Annotated[tuple[Deviation, ...], BeforeValidator(_as_list)]
+type Deviation = Annotated[float, Field(ge=0)]
+type Numbers = Annotated[tuple[float, ...], BeforeValidator(_as_list)]
+type Deviations = Annotated[tuple[Deviation, ...], BeforeValidator(_as_list)]
 
 
 class Look(Table):

@@ -1,13 +1,13 @@
 """How a model is made, where that is not the default way."""
 
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 from pydantic import Field, ValidationError
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.recipe.table import Table
 
-Architecture: TypeAlias = Literal["default", "single-unet", "triple-unet", "wood-unet"]
+type Architecture = Literal["default", "single-unet", "triple-unet", "wood-unet"]
 
 MAX_SIGMA = 100
 

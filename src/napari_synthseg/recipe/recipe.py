@@ -1,6 +1,6 @@
 """The recipe: the phases that the user named, and apart from them, what was estimated from a scan."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,7 +18,6 @@ PALETTE = (
     *("#332288", "#999933", "#882255", "#44aa99", "#bbbbbb"),
 )
 
-T = TypeVar("T", bound=Table)
 Spacing = Annotated[float, Field(gt=0)]
 
 
@@ -110,10 +109,10 @@ class Recipe(Table):
         _, y, x = self.known_voxel_size or (1, 1, 1)
         return abs(y / x - 1) < 0.01
 
-    def with_estimates(self, estimates: Estimates) -> "Recipe":
+    def with_estimates(self, estimates: Estimates) -> Recipe:
         return self.model_copy(update={"estimates": estimates})
 
-    def merged(self) -> "Recipe":
+    def merged(self) -> Recipe:
         """Fill what the user left open from the estimates. A size is only a hint, so there the estimate wins."""
         phases = []
         for phase in self.phases:
@@ -124,6 +123,6 @@ class Recipe(Table):
         return self.model_copy(update=update).with_estimates(Estimates())
 
 
-def filled(given: T, fallback: Table) -> T:
+def filled[T: Table](given: T, fallback: Table) -> T:
     """`given`, with its absent values taken from `fallback`."""
     return given.model_copy(update={key: value for key, value in fallback if getattr(given, key) is None})

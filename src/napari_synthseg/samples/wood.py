@@ -1,6 +1,6 @@
 """Generated softwood, scanned on the simulated beamline. Walls and air differ by little but their fringes."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from napari_synthseg.structure import build_structure
 from napari_synthseg.tomography.projector import disc
 from napari_synthseg.volumes import Volume
 
-Season: TypeAlias = Literal["early", "late"]
+type Season = Literal["early", "late"]
 
 CELL_WALL = beamline.Material(delta=5.3e-7, beta=2.6e-10)  # cellulose of 1.5 g/cm³
 

@@ -34,7 +34,7 @@ def alpha_shapes() -> Repository:
     return Repository(NO_REPOSITORY.planes, masks, np.array([8 * np.count_nonzero(mask) / SIDE**3 for mask in masks]))
 
 
-def automaton(alive: Labels) -> Labels:
+def automaton(alive: np.ndarray) -> Labels:
     """A dead voxel is born if more than 14 of its 26 neighbours live, and a live one starves with fewer than 13."""
     for _ in range(ITERATIONS):
         block = alive = alive.astype(np.uint8)

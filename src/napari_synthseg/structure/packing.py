@@ -29,13 +29,13 @@ def pack(
     sizes = np.linspace(max(smallest, largest / 6), largest, 256)  # finer ones would only rattle in the gaps
     odds = sizes ** (-dimensions if layer.phase.size_by == "volume" else 0)
     odds /= odds.sum()
-    unit_volume = np.pi / (2 * dimensions)
+    mean_volume = np.pi / (2 * dimensions) * float(odds @ sizes**dimensions)
     extent = layer.canvas.extent[axes]
     box, least = extent + largest, 2.2 * (largest + gap)
-    room = MOST_IN_BOX[dimensions] * unit_volume * (odds @ sizes**dimensions) / fraction
+    room = MOST_IN_BOX[dimensions] * mean_volume / fraction
     while (box := np.maximum(box, least)).prod() > room and box.max() > least:
         box[box.argmax()] *= 0.9
-    count = max(1, round(fraction * box.prod() / (unit_volume * (odds @ sizes**dimensions))))
+    count = max(1, round(fraction * box.prod() / mean_volume))
     diameters = sizes[np.minimum(np.searchsorted(odds.cumsum(), (np.arange(count) + rng.random()) / count), 255)]
     points = np.zeros((count, 3))
     points[:, :dimensions] = rng.random((count, dimensions)) * box
@@ -56,7 +56,7 @@ def pack(
 def pack_apart(layer: Layer, fraction: float, axes: list[int], *, reach: float = 0.5) -> Packing:
     """A few more balls than `fraction` needs, clear of each other, in the order to use them: dense regions first."""
     densest = DENSEST[len(axes)] * (layer.mean_size / (layer.mean_size + layer.gap)) ** len(axes)
-    fraction = min(SPARE * fraction / layer.density.grid.mean(), densest)
+    fraction = min(SPARE * fraction / float(layer.density.grid.mean()), densest)
     if not layer.strict:  # they overlap where they must, which wastes volume
         fraction = max(fraction, SPARE * layer.share, 2.2 * (layer.share - 0.45))
     centres, diameters = pack(layer, fraction, axes, steps=600 if layer.strict else 60, gap=layer.gap, reach=reach)

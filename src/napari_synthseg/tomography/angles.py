@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.files import PathLike
 from napari_synthseg.volumes.lazy import reading
 
-AnglesLike: TypeAlias = PathLike | Sequence[float] | np.ndarray
+type AnglesLike = PathLike | Sequence[float] | np.ndarray
 
 MAX_GAP = 60  # degrees of the half turn that may lack projections
 _CLEARLY = 5  # how many times better one account of the last projection must fit than the other

@@ -45,7 +45,7 @@ class Projector:
         reach = self.size // 2 + 2
         return max(0, math.ceil(reach - self.centre)), max(0, math.ceil(self.centre + reach + 1 - self.columns))
 
-    def covering(self) -> "Projector":
+    def covering(self) -> Projector:
         """The same, with a detector that takes in the overhang."""
         return replace(self, columns=self.columns + sum(self.overhang), centre=self.centre + self.overhang[0])
 

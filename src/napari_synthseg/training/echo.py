@@ -1,12 +1,11 @@
 """Showing each batch several times, mirrored. Fresh ones teach hardly more, and would take a fifth of the time."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from torch import Tensor
 
-Batch: TypeAlias = tuple[Tensor, Tensor]
+type Batch = tuple[Tensor, Tensor]
 
 _MIRRORS = ((-1,), (-2, -3))
 _WAITING = 12  # echoes that are held back, so that one seldom follows its original closely

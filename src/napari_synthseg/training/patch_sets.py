@@ -55,7 +55,7 @@ class PatchSets(NamedTuple):
     training: list[Patch]
     validation: list[Patch]
 
-    def with_labelled(self, labelled: "PatchSets") -> "PatchSets":
+    def with_labelled(self, labelled: PatchSets) -> PatchSets:
         """Labelled patches are repeated, or they would be lost among the synthetic ones."""
         patches = labelled.training + labelled.validation
         repeats = math.ceil(len(self.training) / len(patches) * _LABELLED_SHARE / (1 - _LABELLED_SHARE))

@@ -3,16 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
-Made = TypeVar("Made")
 
-
-def prefetched(
-    make: Callable[[int], Made], numbers: Iterable[int], device: torch.device
-) -> Generator[Made, None, None]:
+def prefetched[Made](make: Callable[[int], Made], numbers: Iterable[int], device: torch.device) -> Generator[Made]:
     """`make` of each number, in order. A CPU has no cores to spare, so there each is made when asked for."""
     if device.type == "cpu":
         yield from map(make, numbers)

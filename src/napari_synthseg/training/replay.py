@@ -2,17 +2,14 @@
 
 import gc
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
 
-Result = TypeVar("Result")
-
 _PLAIN_CALLS = 3  # in which cuDNN sets itself up, and the gradients get their memory
 
 
-class Replay(Generic[Result]):
+class Replay[Result]:
     """On CUDA, a function is recorded once and then replayed. Elsewhere it is simply called.
 
     Its inputs must keep their shapes, and any other tensor that it uses must be changed only in place. It must not

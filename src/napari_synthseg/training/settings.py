@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.networks.model import Card
@@ -10,7 +10,7 @@ from napari_synthseg.recipe import Recipe
 from napari_synthseg.training.optimiser import DECAY
 from napari_synthseg.volumes import Shape, Volume
 
-Effort: TypeAlias = Literal["quick", "standard", "thorough"]
+type Effort = Literal["quick", "standard", "thorough"]
 
 # Steps in 2D and in 3D, and refits.
 _BUDGETS = {"quick": (300, 350, 3), "standard": (1400, 3000, 5), "thorough": (6000, 10_000, 7)}

@@ -6,7 +6,6 @@ The specimen is the convex outline of all that differs from the air in a slice, 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 import scipy  # loads its parts on first use, which keeps them out of the time that a dock takes to open
@@ -14,7 +13,7 @@ import scipy  # loads its parts on first use, which keeps them out of the time t
 from napari_synthseg.volumes.survey import coordinates, extent, neighbours, read_slice, slice_box, survey_slices
 from napari_synthseg.volumes.volume import Box, Shape, Volume
 
-Inside: TypeAlias = Callable[[Box, np.ndarray], np.ndarray]
+type Inside = Callable[[Box, np.ndarray], np.ndarray]
 
 _COARSE_SIDE = 512  # larger slices are binned to about this
 _BLUR = 3  # binned voxels by which an edge may reach beyond its half height
@@ -44,7 +43,7 @@ class Air:
                 plane[:] = drawn[pair]
         return covered
 
-    def open_air(self) -> "Air":
+    def open_air(self) -> Air:
         """The part that is well clear of the surface."""
         return replace(self, reach=self.reach + max(_BLUR, 0.02 * min(self.shape[1:])))
 

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from napari_synthseg.volumes.volume import Array, Box, Shape
 CACHE_BYTES = 2**28  # of decompressed voxels, for each open volume
 
 # Reads rows [start, stop) of slice z, at their full width.
-RowReader: TypeAlias = Callable[[int, int, int], np.ndarray]
+type RowReader = Callable[[int, int, int], np.ndarray]
 
 
 class LazyArray:
@@ -34,7 +34,7 @@ class LazyArray:
         self._load = load
 
     @classmethod
-    def of_rows(cls, source: object, shape: Shape, dtype: np.dtype[Any], read_rows: RowReader) -> "LazyArray":
+    def of_rows(cls, source: object, shape: Shape, dtype: np.dtype[Any], read_rows: RowReader) -> LazyArray:
         """An array that is stored slice by slice and row by row."""
 
         def load(box: Box) -> np.ndarray:
@@ -47,7 +47,7 @@ class LazyArray:
         return cls(source, shape, dtype, load)
 
     @classmethod
-    def of_array(cls, source: object, array: Array) -> "LazyArray":
+    def of_array(cls, source: object, array: Array) -> LazyArray:
         """A library's array of two or more axes, all but three of which have length 1."""
         shape = checked_shape(source, array.shape)
 
@@ -95,7 +95,7 @@ def reading(source: object) -> Iterator[None]:
     """Name the file in whatever a library raises about it. On damaged input they raise nearly every type."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}") from error

@@ -1,13 +1,13 @@
 """A scan or a segmentation, with what is known about it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-Triple: TypeAlias = tuple[float, float, float]
-Shape: TypeAlias = tuple[int, int, int]
-Box: TypeAlias = tuple[slice, slice, slice]
+type Triple = tuple[float, float, float]
+type Shape = tuple[int, int, int]
+type Box = tuple[slice, slice, slice]
 
 
 class Array(Protocol):

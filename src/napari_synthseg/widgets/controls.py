@@ -52,7 +52,7 @@ class Button(QPushButton):
         self.setToolTip(tip)
         self.clicked.connect(self._act)
 
-    def stand_out(self, main: bool = True) -> "Button":
+    def stand_out(self, main: bool = True) -> Button:
         """Mark it as the thing to press next."""
         if bool(self.styleSheet()) != main:
             self.setStyleSheet(_MAIN if main else "")

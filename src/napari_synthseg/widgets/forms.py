@@ -45,9 +45,12 @@ def as_text(value: Any, between: str = " ", digits: int = 6) -> str:
 
 @cache
 def fields_of(model: type[BaseModel]) -> dict[str, dict[str, Any]]:
-    """Each field's JSON schema, without the alternative of being absent."""
-    properties = model.model_json_schema()["properties"]
-    return {name: schema | schema.get("anyOf", [{}])[0] for name, schema in properties.items()}
+    """Each field's JSON schema, with its named type spelt out and without the alternative of being absent."""
+    whole, fields = model.model_json_schema(), {}
+    for name, schema in whole["properties"].items():
+        present = schema | schema.get("anyOf", [{}])[0]
+        fields[name] = whole["$defs"][present["$ref"].split("/")[-1]] | present if "$ref" in present else present
+    return fields
 
 
 class ModelForm(QWidget):
@@ -62,7 +65,7 @@ class ModelForm(QWidget):
         self._shown: dict[str, Any] = {}
         self.fields: dict[str, Any] = {}
         for name, schema in fields_of(model).items():
-            if name not in without and "$ref" not in schema:
+            if name not in without and "properties" not in schema:
                 self.fields[name] = self._field(name, schema)
         layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import Any, TypeAlias
+from typing import Any
 
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
@@ -14,7 +14,7 @@ from napari_synthseg.errors import InputError
 from napari_synthseg.progress import Job, Progress
 from napari_synthseg.widgets.stalls import warm_up
 
-Steps: TypeAlias = Generator[None, None, None]
+type Steps = Generator[None]
 
 logger = logging.getLogger(__name__)
 

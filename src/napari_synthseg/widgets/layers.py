@@ -3,7 +3,7 @@
 from collections.abc import Collection, Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from napari.layers import Layer
@@ -14,9 +14,7 @@ from napari_synthseg.volumes import PhaseKey, Triple, Volume, units
 from napari_synthseg.workflow.paint import Paint
 
 # From the bottom of the layer list to the top.
-Role: TypeAlias = Literal[
-    "outside", "segmentation", "map", "outline", "corrections", "truth", "errors", "clicks", "ruler"
-]
+type Role = Literal["outside", "segmentation", "map", "outline", "corrections", "truth", "errors", "clicks", "ruler"]
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 ROLE = "synthseg"  # in the metadata of every layer that the dock made
 
@@ -93,7 +91,7 @@ def add_layer_data(viewer: Any, layer: LayerData, source: Path | None = None) ->
     return viewer.add_layer(layer_of(layer, source))
 
 
-def added_gently(viewer: Any, layer: Any) -> Generator[None, None, None]:
+def added_gently(viewer: Any, layer: Any) -> Generator[None]:
     """`add_layer`, with the sliders, the layer's controls and its first drawing each in a turn of their own."""
     if not viewer.layers and viewer.dims.ndim < layer.ndim:
         viewer.dims.ndim = layer.ndim
@@ -113,7 +111,7 @@ def _insert_unselected(viewer: Any, index: int, layer: Any) -> None:
         selection.active = active
 
 
-def drawn_later(layer: Any) -> Generator[None, None, None]:
+def drawn_later(layer: Any) -> Generator[None]:
     """Give a new layer's first drawing a turn of its own: it compiles shaders, and takes as long as adding it did."""
     visible, layer.visible = layer.visible, False
     yield
@@ -174,7 +172,7 @@ class Overlays:
         self.remove(role)
         layer = Layer.create(data, {**placement_of(self._scan), "metadata": {ROLE: role}, **options}, kind)
         self._layers[role] = with_late_tools(layer)
-        order = get_args(Role)
+        order = get_args(Role.__value__)
         above = [each for key, each in self._layers.items() if order.index(key) > order.index(role)]
         places = [self._viewer.layers.index(each) for each in above]
         floor = self._viewer.layers.index(self._scan) + 1

@@ -29,7 +29,7 @@ _PHASE_KEYS = "123456789"
 
 
 class Marks(QObject):
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
         self.taking_up = Turns(self)

@@ -43,7 +43,7 @@ class _Request:
     normalised: bool
     settings: Settings
 
-    def prepare(self, out: Path | None = None) -> "Job[Plan]":
+    def prepare(self, out: Path | None = None) -> Job[Plan]:
         from napari_synthseg.tomography.projections import read_projections
         from napari_synthseg.workflow.reconstruct import prepare
 
@@ -186,7 +186,7 @@ class ReconstructDock(Dock):
         self.activity.say(f"Wrote {out}")
 
 
-def _planning(request: _Request, out: Path | None = None) -> "Job[Plan]":
+def _planning(request: _Request, out: Path | None = None) -> Job[Plan]:
     from napari_synthseg.workflow.reconstruct import describe
 
     plan = yield from request.prepare(out)

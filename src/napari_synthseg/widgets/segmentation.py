@@ -44,7 +44,7 @@ class Filled(Progress):
     """A tile has been written."""
 
 
-def stoppable(model: "Model") -> "Model":
+def stoppable(model: Model) -> Model:
     """A copy that heeds Stop between its layers, as one tile can take many seconds."""
     network = copy.deepcopy(model.network)
     for module in network.modules():

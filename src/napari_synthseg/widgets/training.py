@@ -42,12 +42,12 @@ class Run:
 
     scan: Volume
     project: Project
-    start: "Model | None"
+    start: Model | None
     """The model to refine, if it is not a new one."""
     lesson: object
     outlook: object
     in_view: Box
-    trainer: "AnyTrainer | None" = None
+    trainer: AnyTrainer | None = None
     losses: list[float] = field(default_factory=list)
     share: float = 0.0
     """Of the work, that is done."""
@@ -159,7 +159,7 @@ class Training(QObject):
             self._session.activity.say("The previous model is in use again.")
             self.show_result()
 
-    def _begin(self, project: Project, start: "Model | None") -> None:
+    def _begin(self, project: Project, start: Model | None) -> None:
         session = self._session
         if project.recipe.unit == "um" and not project.recipe.known_voxel_size:
             raise InputError("The sizes are in µm, so the voxel size is needed. Type it in the Sample step.")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from napari_synthseg.workflow.segment import Match
 
 
-def with_recipe(model: "Model", recipe: Recipe) -> "Model":
+def with_recipe(model: Model, recipe: Recipe) -> Model:
     return replace(model, card=model.card.model_copy(update={"recipe": recipe}))
 
 
@@ -29,13 +29,13 @@ def with_recipe(model: "Model", recipe: Recipe) -> "Model":
 class Trained:
     """A model, and what is known of it on this scan."""
 
-    model: "Model"
+    model: Model
     origin: str
     """A sentence on where it came from."""
     taught: object = None
     """The session's `lesson` when training began, if the model was trained here."""
     findings: Sequence[Finding] = ()
-    match: "Match | None" = None
+    match: Match | None = None
     matched_for: object = None
     """The session's `outlook` for which `match` holds."""
 
@@ -57,8 +57,8 @@ class Work:
     """Labels layers of the user's own that training draws on."""
     trained: Trained | None = None
     previous: Trained | None = None
-    run: "Run | None" = None
-    result: "Segmentation | None" = None
+    run: Run | None = None
+    result: Segmentation | None = None
     found_size: Triple | None = None
     """The voxel size that the scan came with. Any other is the user's."""
     looked_at: bool = False

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from napari_synthseg.progress import Job
 from napari_synthseg.volumes import Volume
 from napari_synthseg.workflow.segment import Match, TileDone, blank_labels, labels_of, segment_tiles
 
-Map: TypeAlias = Callable[[TileDone], np.ndarray]
+type Map = Callable[[TileDone], np.ndarray]
 
 _PART = {2: 768, 3: 128}  # the edge of what is searched at once. A whole tile would take gigabytes.
 

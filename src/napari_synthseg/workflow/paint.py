@@ -38,10 +38,10 @@ class Paint(LazyArray):
     def blank(self) -> bool:
         return not (self.tiles or self._stored)
 
-    def copy(self) -> "Paint":
+    def copy(self) -> Paint:
         return Paint(self.shape, self.tiles, self.store, self.numbers)
 
-    def snapshot(self) -> "Paint":
+    def snapshot(self) -> Paint:
         """A copy, which is the same object for as long as nothing is painted."""
         if self._snapshot is None:
             self._snapshot = self.copy()
@@ -61,14 +61,14 @@ class Paint(LazyArray):
         imported = self.store is not None and label in self.numbers[self.store.labels]
         return imported or any((tile == label).any() for tile in self.tiles.values())
 
-    def renumbered(self, numbers: np.ndarray) -> "Paint":
+    def renumbered(self, numbers: np.ndarray) -> Paint:
         """With each label replaced by `numbers[label]`."""
         paint = Paint(self.shape, None, self.store, numbers[self.numbers])
         for place, tile in self.tiles.items():
             paint._put(place, numbers[tile])
         return paint
 
-    def with_strokes(self, before: "Paint", after: "Paint") -> "Paint":
+    def with_strokes(self, before: Paint, after: Paint) -> Paint:
         """With whatever was painted or erased between two snapshots of other paint."""
         paint = self.copy()
         for place in before.tiles.keys() | after.tiles.keys():

@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TypeAlias
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -15,7 +14,7 @@ from napari_synthseg.progress import Job, Progress
 
 TILE = 256
 
-Place: TypeAlias = tuple[int, int, int]  # a tile's slice, row and column
+type Place = tuple[int, int, int]  # a tile's slice, row and column
 
 _LABELS = "labels"  # beside the tiles: the labels that they hold
 _CACHED_TILES = 1024  # 64 MiB
@@ -42,7 +41,7 @@ class PaintStore:
         self.places = frozenset(tile_place(name) for name in names if name != _LABELS)
         self._read = lru_cache(_CACHED_TILES)(partial(_read, archive))
 
-    def __deepcopy__(self, _: object) -> "PaintStore":
+    def __deepcopy__(self, _: object) -> PaintStore:
         return self  # napari's Duplicate copies a layer's data
 
     def tile(self, place: Place) -> np.ndarray:

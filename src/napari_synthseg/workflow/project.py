@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -44,10 +44,10 @@ STROKES, MASK = "strokes.tif", "mask.tif"  # paint as the command line takes it
 _IMPORTED = "-imported.npz"
 _NUMBERS = "numbers"  # beside the tiles of paint that lies over an import
 
-PaintName: TypeAlias = Literal["corrections", "truth", "outline"]
-PAINT_NAMES: tuple[PaintName, ...] = get_args(PaintName)
+type PaintName = Literal["corrections", "truth", "outline"]
+PAINT_NAMES: tuple[PaintName, ...] = get_args(PaintName.__value__)
 
-Use: TypeAlias = Literal["labels", "geometry"]
+type Use = Literal["labels", "geometry"]
 _BORROWED: dict[Use, str] = {"labels": "borrowed-labels.tif", "geometry": "borrowed-geometry.tif"}
 
 
@@ -80,10 +80,10 @@ class Project:
     clicks: Sequence[Click] = ()
     choices: Choices = field(default_factory=Choices)
     paint: Mapping[PaintName, Paint] = field(default_factory=dict)
-    model: "Model | None" = None
+    model: Model | None = None
     borrowed: Mapping[Use, Borrowed] = field(default_factory=dict)
 
-    def same_work(self, other: "Project") -> bool:
+    def same_work(self, other: Project) -> bool:
         """Estimates do not count, as they are made again in a moment."""
         return replace(self, recipe=self.recipe.with_estimates(other.recipe.estimates)) == other
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import zarr
@@ -28,7 +28,7 @@ CHUNKS = (8, 256, 256)
 
 _UNCOMPRESSED = 2**28  # voxels
 
-_Task: TypeAlias = tuple[tuple[int, np.ndarray, np.ndarray | None], np.ndarray, Box]  # note, greys, core
+type _Task = tuple[tuple[int, np.ndarray, np.ndarray | None], np.ndarray, Box]  # note, greys, core
 
 
 class Match(NamedTuple):

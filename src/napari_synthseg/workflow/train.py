@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import torch
 
@@ -28,7 +27,7 @@ from napari_synthseg.workflow.generate import DEFAULT_SHAPES, generate
 from napari_synthseg.workflow.segment import match_scan
 from napari_synthseg.workflow.volume_sets import generate_sets, variants
 
-AnyTrainer: TypeAlias = Trainer | RoundTrainer
+type AnyTrainer = Trainer | RoundTrainer
 
 _REFINING_RATE = 0.1  # of that of a paper's quick training
 

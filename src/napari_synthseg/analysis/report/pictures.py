@@ -30,13 +30,13 @@ class Section:
     box: Box
 
     @classmethod
-    def across(cls, axis: int, index: int, limits: Sequence[tuple[int, int]]) -> "Section":
+    def across(cls, axis: int, index: int, limits: Sequence[tuple[int, int]]) -> Section:
         parts = [slice(start, stop, math.ceil((stop - start) / _PIXELS)) for start, stop in limits]
         parts[axis] = slice(index, index + 1, 1)
         return cls(axis, (parts[0], parts[1], parts[2]))
 
     @classmethod
-    def middle(cls, axis: int, shape: Shape) -> "Section":
+    def middle(cls, axis: int, shape: Shape) -> Section:
         return cls.across(axis, shape[axis] // 2, [(0, length) for length in shape])
 
     def of(self, volume: Volume) -> np.ndarray:
@@ -102,7 +102,7 @@ def outline_picture(series: Series, name: str) -> Figure:
     for phase, colour in zip((own, other), _OUTLINE_COLOURS, strict=True):
         if phase.any() and not phase.all() and min(phase.shape) > 1:
             panel.contour(phase, [0.5], colors=colour, linewidths=0.7, origin="upper", extent=_extent(panel))
-    add_legend(figure, map(PhaseKey, (series.reference, name), _OUTLINE_COLOURS))
+    add_legend(figure, map(PhaseKey, (series.reference, name), _OUTLINE_COLOURS, strict=True))
     return figure
 
 

@@ -23,7 +23,7 @@ SWELLING = 1.1  # the diameter of a ball of a grain's volume, over the grain's t
 def paint(layer: Layer) -> None:
     canvas, rng, share = layer.canvas, layer.rng, layer.share
     reach = 0.75 + 0.3 * share**4  # diameters: the last pores close only when grains have grown far
-    crowding = min(max(share, 0.02) / SWELLING**3 / layer.density.grid.mean(), 0.8)
+    crowding = min(max(share, 0.02) / SWELLING**3 / float(layer.density.grid.mean()), 0.8)
     centres, diameters = pack(layer, crowding, [0, 1, 2], steps=14, reach=reach * SWELLING)
     centres = centres / canvas.spacing
     kept = rng.random(len(centres)) < layer.density.at(centres) + share**2

@@ -82,7 +82,7 @@ def write(path: Path, volume: Volume) -> Job[None]:
     while shapes[-1].max() > _COARSEST_SIDE:
         halvings.append(np.where(shapes[-1] > _THINNEST, 2, 1))
         shapes.append(-(-shapes[-1] // halvings[-1]))
-    corners = [list(product(*map(range, (0, 0, 0), shape, _BLOCK))) for shape in shapes]
+    corners = [list(product(*map(range, (0, 0, 0), shape, _BLOCK, strict=True))) for shape in shapes]
     done, total = 0, sum(map(len, corners))
 
     group = zarr.open_group(path, mode="w-", zarr_format=2)
@@ -115,7 +115,7 @@ def _store(target: Any, corner: tuple[int, ...], voxels: np.ndarray) -> None:
         target[_box(np.add(corner, start), corner + stop)] = voxels[_box(start, stop)]
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(store_chunk, product(*map(range, (0, 0, 0), voxels.shape, _CHUNK))))
+        list(pool.map(store_chunk, product(*map(range, (0, 0, 0), voxels.shape, _CHUNK, strict=True))))
 
 
 def _box(start: Any, stop: Any) -> tuple[slice, ...]:

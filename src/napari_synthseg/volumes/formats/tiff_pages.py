@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -11,7 +11,7 @@ import tifffile
 from napari_synthseg.volumes.formats.binary import SharedFile
 from napari_synthseg.volumes.lazy import CACHE_BYTES, RowReader, first_channel
 
-Page: TypeAlias = tifffile.TiffPage | tifffile.TiffFrame
+type Page = tifffile.TiffPage | tifffile.TiffFrame
 
 
 class Plane:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class MeasureDock(Dock):
-    def __init__(self, viewer: "napari.viewer.Viewer") -> None:
+    def __init__(self, viewer: napari.viewer.Viewer) -> None:
         super().__init__(viewer)
         self.found: Measurements | None = None
         self._layer: Any = None
@@ -58,7 +58,7 @@ class MeasureDock(Dock):
             self.status.say(str(error))
             return
 
-        def job() -> "Job[tuple[Measurements, dict[str, Figure]]]":
+        def job() -> Job[tuple[Measurements, dict[str, Figure]]]:
             from napari_synthseg.analysis.report.plots import measurement_plots
             from napari_synthseg.workflow.measure import measure_volume
 
@@ -67,7 +67,7 @@ class MeasureDock(Dock):
 
         self.status.run(job, lambda result: self._show(result[0], result[1], layer, mask_layer))
 
-    def _show(self, found: "Measurements", figures: "dict[str, Figure]", layer: Any, mask_layer: Any) -> None:
+    def _show(self, found: Measurements, figures: dict[str, Figure], layer: Any, mask_layer: Any) -> None:
         if self._layer is not None:
             self._layer.events.disconnect(self)
         self.found, self._layer = found, layer
@@ -83,7 +83,7 @@ class MeasureDock(Dock):
             self.tabs.setCurrentWidget(self.phases)
         self.status.say(f"Measured {layer.name}. {found.excluded:.1%} of it is outside the sample.")
 
-    def _show_series(self, series: "Series", figures: "dict[str, Figure]", inputs: list[Path]) -> None:
+    def _show_series(self, series: Series, figures: dict[str, Figure], inputs: list[Path]) -> None:
         self.plots.show_figures(figures)
         self.report.show_series(series, inputs)
         self._enable(self.plots, self.report)

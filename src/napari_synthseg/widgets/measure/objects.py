@@ -48,7 +48,7 @@ class ObjectsTab(QWidget):
         self.table.activated.connect(self._go_to)
         self.make.clicked.connect(self._make_layer)
 
-    def show_results(self, found: "Measurements", layer: Any) -> None:
+    def show_results(self, found: Measurements, layer: Any) -> None:
         self._found, self._layer = found, layer
         self.phase.clear()
         self.phase.addItems(["all phases", *found.specimen.names])

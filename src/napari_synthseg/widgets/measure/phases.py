@@ -25,7 +25,7 @@ class PhasesTab(QWidget):
         self.choice.currentTextChanged.connect(self._show_table)
         self.map.clicked.connect(self._add_maps)
 
-    def show_results(self, found: "Measurements", layer: Any) -> None:
+    def show_results(self, found: Measurements, layer: Any) -> None:
         self._found, self._layer = found, layer
         others = {"Interfaces": found.interfaces, "Orientation": found.orientation, "Specks removed": found.specks}
         self._tables = {"Phases": by_phase(found.phases, found.specimen)} | {

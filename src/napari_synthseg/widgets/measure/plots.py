@@ -27,7 +27,7 @@ class PlotsTab(QWidget):
         self.choice.currentTextChanged.connect(self._draw)
         self.save.clicked.connect(self._save)
 
-    def show_figures(self, figures: "dict[str, Figure]") -> None:
+    def show_figures(self, figures: dict[str, Figure]) -> None:
         self._figures = figures
         self.choice.clear()
         self.choice.addItems(list(figures))

@@ -47,18 +47,18 @@ class ReportTab(QWidget):
         self.write.clicked.connect(self._write)
         self.open.clicked.connect(self._open)
 
-    def show_measurements(self, found: "Measurements", layer: Any, mask: Any) -> None:
+    def show_measurements(self, found: Measurements, layer: Any, mask: Any) -> None:
         self._show(found, f"the measurements of {layer.name}", [])
         self._form.setRowVisible(self.truth, True)
         self._sources = {"labels": _source(layer), "mask": _source(mask)}
         self._title = f"Measurements of {layer.name}"
         self.model.setText(str(model_of(layer.source.path) or ""))
 
-    def show_series(self, series: "Series", inputs: list[Path]) -> None:
+    def show_series(self, series: Series, inputs: list[Path]) -> None:
         self._show(series, f"the series of {len(series.scans)} scans", inputs)
         self._form.setRowVisible(self.truth, False)
 
-    def _show(self, results: "Measurements | Series", subject: str, inputs: list[Path]) -> None:
+    def _show(self, results: Measurements | Series, subject: str, inputs: list[Path]) -> None:
         self._results, self._inputs = results, inputs
         self.subject.setText(f"One HTML page, CSV files and plots of {subject}.")
         self.open.setEnabled(False)

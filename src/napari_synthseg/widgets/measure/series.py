@@ -143,7 +143,7 @@ class SeriesTab(QWidget):
         names, values = ([self._text(row, column) for row in range(len(rows))] for column in (0, 1))
         chosen = self.reference.currentIndex()
 
-        def compare() -> "Job[tuple[Series, dict[str, Figure], _Row]]":
+        def compare() -> Job[tuple[Series, dict[str, Figure], _Row]]:
             from napari_synthseg.analysis.report.plots import series_plots
             from napari_synthseg.analysis.series import SeriesScan
             from napari_synthseg.workflow.series import measure_series
@@ -162,7 +162,7 @@ class SeriesTab(QWidget):
 
         self._status.run(compare, self._show)
 
-    def _show(self, result: "tuple[Series, dict[str, Figure], _Row]") -> None:
+    def _show(self, result: tuple[Series, dict[str, Figure], _Row]) -> None:
         from napari_synthseg.analysis.report.chapters import blur_text
 
         series, figures, self._reference = result

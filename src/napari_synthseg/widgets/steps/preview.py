@@ -58,7 +58,7 @@ class _Geometry:
         return last[1]
 
 
-def _synthesise(recipe: Recipe, shape: Shape, seed: int, geometry: Job[Volume | None]) -> Job["Synthetic"]:
+def _synthesise(recipe: Recipe, shape: Shape, seed: int, geometry: Job[Volume | None]) -> Job[Synthetic]:
     from napari_synthseg.workflow.generate import synthesise
 
     labels = yield from geometry

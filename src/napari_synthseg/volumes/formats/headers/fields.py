@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from napari_synthseg.errors import InputError
 from napari_synthseg.volumes.limits import MAX_HEADER_BYTES
-
-T = TypeVar("T")
 
 
 def header_lines(path: Path, last: Callable[[bytes], bool] = lambda _: False) -> list[bytes]:
@@ -47,7 +44,7 @@ class Fields:
             raise InputError(f"{self.path} has no line '{key} = …'. It must be a header in ASCII or UTF-8.")
         return value
 
-    def numbers(self, key: str, kind: Callable[[str], T], default: str | None = None) -> list[T]:
+    def numbers[T](self, key: str, kind: Callable[[str], T], default: str | None = None) -> list[T]:
         text = self.text(key, default)
         try:
             return [kind(word) for word in text.split()]
@@ -63,7 +60,7 @@ class Fields:
             raise InputError(f"{self.path}: {key} is {self.text(key)!r}, but must be one whole number.")
         return numbers[0]
 
-    def choice(self, key: str, meanings: Mapping[str, T], default: str | None = None) -> T:
+    def choice[T](self, key: str, meanings: Mapping[str, T], default: str | None = None) -> T:
         text = self.text(key, default)
         for word, meaning in meanings.items():
             if word.lower().split() == text.lower().split():
