@@ -4,5 +4,5 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 python -c "import sys, torch; torch.cuda.is_available() or sys.exit('This torch finds no CUDA device.')"
-PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest tests/inference tests/training -k gpu
+PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest tests/inference/test_gpu.py tests/training/test_trainer.py -k gpu
 python benchmarks/speed.py --device cuda --threads 8 "$@"

@@ -22,6 +22,6 @@ def test_an_undecided_network_costs_its_cross_entropy_and_half_its_dice():
 
 @pytest.mark.parametrize("loss", [dense_loss, marked_loss])
 def test_no_loss_waits_for_a_value(loss):
-    """Tensors on the meta device have no values, so what a GPU could not replay fails on it."""
+    """Tensors on the meta device have no values, so whatever would make a GPU wait fails on it."""
     with torch.device("meta"):
         assert loss(torch.zeros(2, 3, 4, 4, 4), torch.zeros(2, 4, 4, 4, dtype=torch.long)).shape == ()

@@ -46,8 +46,7 @@ def test_a_batch_in_parts_moves_the_weights_as_a_whole_one_does():
         layer = torch.nn.Linear(2, 1)
         descent = Descent(layer, replace(paper_schedule("wood-unet", 1, 2), parts=parts))
         for part in inputs.chunk(parts) * 3:
-            (0.1 * layer(part).square().mean()).backward()
-            descent.descend()
+            descent.descend(0.1 * layer(part).square().mean())
         return layer.weight
 
     torch.testing.assert_close(trained(4), trained(1))

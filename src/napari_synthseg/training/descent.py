@@ -22,19 +22,16 @@ class Descent:
             else torch.optim.SGD(network.parameters(), momentum=_MOMENTUM)
         )
 
-    def descend(self) -> None:
-        """After the last part of a batch, follow the mean of their gradients, and clear them in place."""
+    def descend(self, loss: Tensor) -> None:
         parts = self._schedule.parts
+        (loss / parts).backward()
         self.step += 1
         if self.step % parts == 0:
-            for weight in self.network.parameters():
-                assert weight.grad is not None
-                weight.grad /= parts
             if self._schedule.optimiser == "sgd":
                 torch.nn.utils.clip_grad_norm_(self.network.parameters(), _LONGEST_GRADIENT)
             self._rule.param_groups[0]["lr"] = self._schedule.rate_at(self.step // parts - 1)
             self._rule.step()
-            self._rule.zero_grad(set_to_none=False)
+            self._rule.zero_grad()
 
     def state(self) -> dict[str, Tensor]:
         """All that is needed to go on, between two updates."""

@@ -1,4 +1,4 @@
-"""What training minimises. Neither loss waits for a value from the device, so a GPU can replay them."""
+"""What training minimises. Neither loss waits for a value from the device."""
 
 import torch
 from torch import Tensor

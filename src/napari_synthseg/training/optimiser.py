@@ -7,7 +7,6 @@ from torch import Tensor
 
 from napari_synthseg.networks.device import fast_precision
 from napari_synthseg.networks.unet import FoldedUNet
-from napari_synthseg.training.replay import Replay
 
 _MOMENTUM = 0.9
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # drives all singular values towards 1 in five steps
@@ -28,29 +27,23 @@ class Optimiser:
         self._momenta = {kernel: torch.zeros_like(kernel) for kernel in hidden}
         others = [weight for weight in network.parameters() if weight not in self._momenta]
         self._adam = torch.optim.Adam(others, betas=(0.9, 0.99))
-        self._directions = Replay(self._find_directions, network.head.weight.device)
 
-    def descend(self) -> None:
-        """Follow the gradients, and clear them in place."""
+    def descend(self, loss: Tensor) -> None:
+        self.network.zero_grad()
+        loss.backward()
         self.step += 1
         rate = self._rate * min(self.step / _WARM_UP, 1, 0.05 + 2 * (1 - self.step / self._steps))
         self._adam.param_groups[0]["lr"] = _ADAM_SHARE * rate
         self._adam.step()
         with torch.no_grad():
-            for kernel, direction in zip(self._momenta, self._directions(), strict=True):
-                kernel.mul_(1 - self._decay * rate).sub_(direction, alpha=rate)
+            for kernel, momentum in self._momenta.items():
+                assert kernel.grad is not None
+                momentum.lerp_(kernel.grad, 1 - _MOMENTUM)
+                update = kernel.grad.lerp(momentum, _MOMENTUM).movedim(1, -1)
+                kernel.mul_(1 - self._decay * rate)
+                kernel.movedim(1, -1).sub_(_orthogonal(update.flatten(1)).view(update.shape), alpha=rate)
             for mean, weight in zip(self.average.parameters(), self.network.parameters(), strict=True):
                 mean.lerp_(weight, min(1, 1 / (_MEMORY * self.step)))
-        self.network.zero_grad(set_to_none=False)
-
-    def _find_directions(self) -> list[Tensor]:
-        directions = []
-        for kernel, momentum in self._momenta.items():
-            assert kernel.grad is not None
-            momentum.lerp_(kernel.grad, 1 - _MOMENTUM)
-            update = kernel.grad.lerp(momentum, _MOMENTUM).movedim(1, -1)
-            directions.append(_orthogonal(update.flatten(1)).view(update.shape).movedim(-1, 1))
-        return directions
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

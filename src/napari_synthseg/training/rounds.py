@@ -2,8 +2,7 @@
 
 import copy
 import math
-from contextlib import closing
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +29,6 @@ from napari_synthseg.training.loss import marked_loss
 from napari_synthseg.training.optimiser import Optimiser
 from napari_synthseg.training.patch_sets import PatchSets
 from napari_synthseg.training.patches import cut
-from napari_synthseg.training.prefetch import prefetched
-from napari_synthseg.training.replay import Replay
 from napari_synthseg.training.schedule import Schedule
 from napari_synthseg.training.trainer import TrainingProgress
 
@@ -76,7 +73,6 @@ class RoundTrainer:
         )
         self._steps = schedule.updates * schedule.parts
         self._settled = 0 if start else _OWN_STATISTICS * self._steps
-        self._gradients = {own: Replay(partial(self._find_gradients, own), device) for own in (True, False)}
         ends = np.linspace(0, schedule.updates, schedule.checks + 1)[1:].round().astype(int) * schedule.parts
         self._checks_due: set[int] = set(ends.tolist())
         self._best: dict[str, Tensor] = {}
@@ -89,16 +85,15 @@ class RoundTrainer:
         optimiser, device = self._optimiser, describe(self._device)
         if self.checkpoint and self.checkpoint.exists() and not optimiser.step:
             self._restore(self.checkpoint)
-        stage = f"Training on {device}"
-        for due in sorted(self._checks_due):
-            with closing(prefetched(self._training_part, range(optimiser.step, due), self._device)) as parts:
-                for part in parts:
-                    loss = self._learn(part)
-                    yield TrainingProgress(stage, optimiser.step, self._steps, loss, device)
-            yield from self._validate(Progress(stage, due, self._steps))
-            self._checks_due.remove(due)
-            if self.checkpoint:
-                self._save(self.checkpoint)
+        while self._checks_due:
+            if optimiser.step in self._checks_due:
+                yield from self._validate(Progress(f"Training on {device}", optimiser.step, self._steps))
+                self._checks_due.remove(optimiser.step)
+                if self.checkpoint:
+                    self._save(self.checkpoint)
+            else:
+                loss = self._learn()
+                yield TrainingProgress(f"Training on {device}", optimiser.step, self._steps, loss, device)
         return self.model()
 
     def model(self) -> Model:
@@ -113,32 +108,22 @@ class RoundTrainer:
             return self._findings
         return [Finding("There were too few labels to keep any back, so nothing has checked the result.")]
 
-    def _learn(self, part: Window) -> float:
-        step = self._optimiser.step
-        if not math.isfinite(loss := self._gradients[step < self._settled](*self._placed(part)).item()):
-            raise ArithmeticError(f"training broke down on {describe(self._device)} at step {step}")
-        self._optimiser.descend()
-        return loss
-
-    def _find_gradients(self, own_statistics: bool, greys: Tensor, labels: Tensor) -> Tensor:
-        with fast_precision(self._device):
-            members = self._optimiser.network.train(own_statistics).members(greys)
-        loss = torch.stack([marked_loss(logits, labels) for logits in members]).mean()
-        loss.backward()
-        return loss.detach()
-
-    def _training_part(self, step: int) -> Window:
+    def _learn(self) -> float:
+        network, step, part = self._optimiser.network, self._optimiser.step, self.schedule.part
         rotations = ROTATIONS if self.schedule.rotates and self._method.augment else 1
         count, windows = len(self._sets.training) * rotations, []
         rng = np.random.default_rng((self._seed, step))
-        for drawn in range(step * self.schedule.part, (step + 1) * self.schedule.part):
+        for drawn in range(step * part, (step + 1) * part):
             index, rotation = divmod(int(_shuffled(count, self._seed, drawn // count)[drawn % count]), rotations)
             windows.append(self._varied(self._window(index), rotation, rng))
-        return _stacked(windows)
-
-    def _validation_part(self, chosen: np.ndarray, first: int) -> Window:
-        rng, indices = np.random.default_rng((self._seed, first, 1)), chosen[first : first + self.schedule.part]
-        return _stacked([self._varied(self._window(index), 0, rng) for index in indices.tolist()])
+        greys, labels = self._batch(windows)
+        with fast_precision(self._device):
+            members = network.train(step < self._settled).members(greys)
+        loss = torch.stack([marked_loss(logits, labels) for logits in members]).mean()
+        if not math.isfinite(value := loss.item()):
+            raise ArithmeticError(f"training broke down on {describe(self._device)} at step {step}")
+        self._optimiser.descend(loss)
+        return value
 
     def _varied(self, window: Window, rotation: int, rng: np.random.Generator) -> Window:
         square = self.recipe.square_pixels
@@ -147,9 +132,9 @@ class RoundTrainer:
         greys, labels = cut(window, self.schedule.tiling.patch, rng, turn=square)
         return Window(disturbed(greys, self._black, self._white, rng) if self._method.augment else greys, labels)
 
-    def _placed(self, part: Window) -> tuple[Tensor, Tensor]:
+    def _batch(self, windows: list[Window]) -> tuple[Tensor, Tensor]:
         """Greys, and the labels of the part that the network answers for."""
-        greys, labels = (torch.from_numpy(array).to(self._device) for array in part)
+        greys, labels = (torch.from_numpy(np.stack(arrays)).to(self._device) for arrays in zip(*windows, strict=True))
         return greys, labels[:, *(slice(margin, -margin or None) for margin in self.schedule.tiling.margin)]
 
     def _validate(self, waiting: Progress) -> Job[None]:
@@ -158,18 +143,18 @@ class RoundTrainer:
         count = math.ceil(schedule.validated / schedule.checks)
         chosen = _shuffled(len(self._sets.validation), self._seed, 0)[:count] + len(self._sets.training)
         loss, counts = 0.0, np.zeros((LABEL_COUNT, LABEL_COUNT), np.int64)
-        firsts = range(0, len(chosen), schedule.part)
-        with closing(prefetched(partial(self._validation_part, chosen), firsts, self._device)) as parts:
-            for greys, labels in map(self._placed, parts):
-                with torch.no_grad(), fast_precision(self._device):
-                    logits = network(greys)
-                    loss += marked_loss(logits, labels).item() * len(greys)
-                if self._method.labels_only:
-                    counts += confusion_matrix((logits.max(1).indices.byte() + 1).cpu().numpy(), labels.cpu().numpy())
-                yield waiting
+        for first in range(0, len(chosen), schedule.part):
+            rng = np.random.default_rng((self._seed, first, 1))
+            indices = chosen[first : first + schedule.part].tolist()
+            greys, labels = self._batch([self._varied(self._window(index), 0, rng) for index in indices])
+            with torch.no_grad(), fast_precision(self._device):
+                logits = network(greys)
+                loss += marked_loss(logits, labels).item() * len(indices)
+            counts += confusion_matrix((logits.max(1).indices.byte() + 1).cpu().numpy(), labels.cpu().numpy())
+            yield waiting
         if loss <= self._least_loss:
             self._least_loss, self._best = loss, copy.deepcopy(network.state_dict())
-            if counts[1:].any():
+            if self._method.labels_only and counts[1:].any():
                 iou = Scores.from_confusion(counts).mean_iou
                 caution = "Expect less on the whole scan, and far less if they are only a few strokes."
                 self._findings = [Finding(f"The mean IoU is {iou:.2f} on labels that were kept back. {caution}", False)]
@@ -188,10 +173,6 @@ class RoundTrainer:
         self._best = {name.removeprefix(_BEST): weight for name, weight in state.items() if name.startswith(_BEST)}
         self._least_loss = state["least loss"].item()
         self._checks_due = {step for step in self._checks_due if step > self._optimiser.step}
-
-
-def _stacked(windows: list[Window]) -> Window:
-    return Window(*map(np.stack, zip(*windows, strict=True)))
 
 
 @lru_cache(4)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from napari_synthseg.fitting.boundaries import diameter_biases, with_refraction
 from napari_synthseg.fitting.checks import check_clicks, check_confusion, check_unfamiliar
@@ -30,7 +29,6 @@ from napari_synthseg.training.echo import Batch, Echo
 from napari_synthseg.training.loss import dense_loss, marked_loss
 from napari_synthseg.training.marked import marked_batch, overpainting
 from napari_synthseg.training.optimiser import Optimiser
-from napari_synthseg.training.replay import Replay
 from napari_synthseg.training.settings import Part, Settings
 from napari_synthseg.training.synthetic import SyntheticPatches
 
@@ -82,7 +80,6 @@ class Trainer:
         plenty = math.sqrt(max(len(survey.strokes) / _FEW, 1))
         self._marked_weight = min(settings.stroke_weight * plenty, 1) if survey.strokes else _CLICK_WEIGHT
         self._synthetic, self._marked = Echo(self._synthetic_batch, self._rng), Echo(self._marked_batch, self._rng)
-        self._gradients = Replay(self._find_gradients, device)
         self._edge_notes: list[Finding] = []
         self._findings: list[Finding] = []
 
@@ -133,27 +130,22 @@ class Trainer:
         return marked_batch(self._windows or [], looks, self.settings, self._rng, turn=turn, device=self._device)
 
     def _learn(self) -> float:
-        inputs = [*self._synthetic()]
-        if self._windows and Part.MARKS not in self.settings.without:
-            # Marks are judged as the finished model would see them, or they would move its edges a second time.
-            inputs += *self._marked(), inputs[0].new_tensor(self._biases + self._overpainting)
-        if not math.isfinite(loss := self._gradients(*inputs).item()):
-            raise ArithmeticError(f"training broke down on {describe(self._device)} at step {self._optimiser.step}")
-        self._optimiser.descend()
-        return loss
-
-    def _find_gradients(self, images: Tensor, targets: Tensor, *marked: Tensor) -> Tensor:
-        loss = dense_loss(self._logits(images), targets)
-        if marked:
-            greys, labels, biases = marked
-            loss += marked_loss(self._logits(greys) + biases[:, None, None, None], labels) * self._marked_weight
-        loss.backward()
-        return loss.detach()
-
-    def _logits(self, greys: Tensor) -> Tensor:
+        settings, network = self.settings, self._optimiser.network
+        images, targets = self._synthetic()
         with fast_precision(self._device):
-            logits: Tensor = self._optimiser.network(greys)
-        return logits
+            logits = network(images)
+        loss = dense_loss(logits, targets)
+        if self._windows and Part.MARKS not in settings.without:
+            greys, labels = self._marked()
+            with fast_precision(self._device):
+                logits = network(greys)
+            # Marks are judged as the finished model would see them, or they would move its edges a second time.
+            biased = logits + logits.new_tensor(self._biases + self._overpainting)[:, None, None, None]
+            loss += marked_loss(biased, labels) * self._marked_weight
+        if not math.isfinite(value := loss.item()):
+            raise ArithmeticError(f"training broke down on {describe(self._device)} at step {self._optimiser.step}")
+        self._optimiser.descend(loss)
+        return value
 
     def _refit(self, waiting: Progress) -> Job[None]:
         self._place_edges()
