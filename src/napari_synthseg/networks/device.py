@@ -1,8 +1,11 @@
 """Where the network runs, and in what precision."""
 
+import ctypes
+import sys
 from functools import cache
 
 import torch
+from torch.backends import python_native
 
 from napari_synthseg.errors import InputError
 
@@ -11,9 +14,9 @@ _GPU_VOXELS = 2**25
 _BYTES_A_VOXEL = 500  # of a slab, with four views and room to spare
 
 
-@cache
 def choose_device(name: str = "auto") -> torch.device:
     """The named device, or for "auto", the first of CUDA, Apple's MPS and the CPU that works."""
+    _keep_triton_from_mesa()
     if name == "auto":
         return next(torch.device(kind) for kind in ("cuda", "mps", "cpu") if not _fault(kind))
     if fault := _fault(name):
@@ -53,6 +56,14 @@ def _multiplies_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
+def _keep_triton_from_mesa() -> None:
+    """torch's optimisers load Triton, which kills the process once Mesa's OpenGL has brought its own LLVM."""
+    if sys.platform == "linux" and "triton" not in sys.modules and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        sys.modules["triton"] = None  # type: ignore[assignment]  # importing it now fails, as where it is not installed
+        python_native.triton.enabled = False  # type: ignore[attr-defined]
+
+
+@cache
 def _fault(name: str) -> str | None:
     """Try the operations that back ends have been known to lack. A driver's word that it is available is not enough."""
     try:
